@@ -1,0 +1,54 @@
+// The corpus and the options of knn_i8.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "clprim/detail/export.h"
+#include "clprim/types.hpp"
+
+namespace clprim {
+namespace detail {
+class Engine;
+struct CorpusData;
+}  // namespace detail
+
+enum class Metric { dot, l2 };
+
+struct CorpusShape {
+  std::size_t rows = unset, dim = unset;
+  Metric metric = Metric::dot;
+  Type type = Type::i8;      // i8 or u8, of the rows and the queries alike.
+  std::size_t first_id = 0;  // The id that results give the first row.
+};
+
+struct Knn {
+  std::size_t queries = 1, k = unset;
+  View filter{};  // u32 words. Row r of the corpus is searched if bit r % 32 of word r / 32 is set.
+};
+
+// The results of several shards, laid out as [shards][queries][k].
+struct KnnMerge {
+  std::size_t shards = unset, queries = 1, k = unset;
+  Metric metric = Metric::dot;
+};
+
+// Vectors on the device, in whatever layout is fastest there. A cheap, shared, immutable handle.
+class CLPRIM_API Corpus {
+ public:
+  // Completes when the source rows have been read.
+  inline cl::Event ready() const;
+  CorpusShape shape() const;
+  std::size_t device_bytes() const;
+
+ private:
+  friend class detail::Engine;
+  std::shared_ptr<const detail::CorpusData> data_;
+};
+
+// Scales each of `rows` vectors to a length of 127 and rounds it, so that a dot product / 127^2 approximates the
+// cosine. A zero vector stays zero; NaN and infinity are refused.
+CLPRIM_API std::vector<std::int8_t> quantize_vectors(const float* vectors, std::size_t rows, std::size_t dim);
+
+}  // namespace clprim

@@ -1,0 +1,51 @@
+// The weights and the options of quant_matmul.
+#pragma once
+
+#include <memory>
+
+#include "clprim/detail/export.h"
+#include "clprim/quant.hpp"
+#include "clprim/types.hpp"
+
+namespace clprim {
+namespace detail {
+class Engine;
+struct WeightsData;
+}  // namespace detail
+
+// Packed weights on the device. A cheap, shared, immutable handle.
+class CLPRIM_API QuantWeights {
+ public:
+  inline cl::Event ready() const;
+  // One expert's weights. Shares the storage.
+  QuantWeights expert(std::size_t index) const;
+
+  std::size_t n() const;
+  std::size_t k() const;
+  std::size_t experts() const;
+  std::size_t device_bytes() const;
+
+ private:
+  friend class detail::Engine;
+  std::shared_ptr<const detail::WeightsData> data_;
+};
+
+// gelu is the erf form.
+enum class Activation { none, relu, gelu, gelu_tanh, silu, tanh };
+
+// output[m][n] = activation(activations[m][k] * weights^T + bias[n]) + addend[m][n]
+struct Matmul {
+  std::size_t m = 1;
+  Type type = Type::f32;  // f32 or f16, of the activations, bias, addend and output.
+  View bias{};
+  Activation activation = Activation::none;
+  View addend{};                       // Has the output's shape and stride, and may be exactly the output.
+  std::size_t activations_stride = 0;  // Elements from one row to the next. 0: rows are packed.
+  std::size_t output_stride = 0;
+  bool batch_invariant = false;  // A row's output has the same bits whatever m is.
+  // Routed experts: u32 [m][experts_per_row]. The output is then [m][experts_per_row][n] and the bias [experts][n].
+  View expert_ids{};
+  std::size_t experts_per_row = 1;
+};
+
+}  // namespace clprim

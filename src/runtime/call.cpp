@@ -1,0 +1,161 @@
+#include "runtime/call.hpp"
+
+#include <algorithm>
+
+namespace clprim::detail {
+namespace {
+
+constexpr std::size_t scratch_alignment = 256;
+
+// Reasons to plan again.
+struct GroupDoesNotFit {
+  std::size_t size;
+};
+struct NeedsIndex64 {};
+
+Runtime& open_runtime(Runtime* runtime, const char* operation) {
+  if (runtime == nullptr) Checks(operation).refuse("the workspace is closed or moved from", CL_INVALID_OPERATION);
+  return *runtime;
+}
+
+bool group_fits(const Extent& group, const Kernel& kernel, const DeviceFacts& facts) {
+  // NVIDIA runs more than a kernel reports, and counts local memory that the kernel did not ask for.
+  if (facts.nvidia_sm != 0) return group.x * group.y * group.z <= facts.max_group_size;
+  return group.x * group.y * group.z <= kernel.group_limit && group.x <= facts.max_group_extent[0] &&
+         group.y <= facts.max_group_extent[1] && group.z <= facts.max_group_extent[2] &&
+         kernel.local_memory_bytes <= facts.local_memory_bytes;
+}
+
+}  // namespace
+
+Call::Call(Runtime* runtime, const char* operation, EventList waits)
+    : Arguments(operation, open_runtime(runtime, operation).context.get(), open_runtime(runtime, operation).device),
+      runtime_(*runtime) {
+  if (const cl_int status = runtime_.chain.take_failure(); status != CL_SUCCESS) {
+    runtime_.scratch.release();
+    refuse("the workspace's previous operation failed with " + status_name(status), status);
+  }
+  add_waits(waits);
+}
+
+Event Call::run(const Recorder& record) {
+  std::string route = record_with_fallback(record);
+  try {
+    runtime_.scratch.reserve(needed_, facts().max_buffer_bytes);
+    Submission submission(runtime_.chain, take_waits());
+    runtime_.scratch.clear_if_due(submission);
+    runtime_.commands.submit(submission, runtime_.scratch);
+    Event event = submission.finish();
+    runtime_.last_route = std::move(route);
+    return event;
+  } catch (const Error& error) {
+    runtime_.scratch.release();  // The commands that would have tidied it may be missing.
+    rethrow_named(error);
+  }
+}
+
+Event Call::run_empty() {
+  return run([](const DeviceFacts&) { return "empty"; });
+}
+
+Residence Call::run_and_flush(const Recorder& record) {
+  Event ready = run(record);
+  if (const cl_int status = clFlush(runtime_.chain.queue()); status != CL_SUCCESS) {
+    refuse("flushing the queue failed with " + status_name(status), status);
+  }
+  return {runtime_.context, runtime_.device, std::move(ready)};
+}
+
+void Call::prepare(const std::function<void(const DeviceFacts&)>& build) {
+  record_with_fallback([&](const DeviceFacts& attempt) {
+    build(attempt);
+    return std::string();
+  });
+}
+
+std::string Call::record_with_fallback(const Recorder& record) {
+  attempt_ = facts();
+  bool fell_back = false;
+  while (true) {
+    index64_ = index64_ || attempt_.force_index64 || reach() > index32_limit;
+    runtime_.commands.clear();
+    allocated_.clear();
+    carved_ = needed_ = {};
+    try {
+      std::string route = record(attempt_);
+      if (!index64_ && reach() > index32_limit) continue;
+      if (route != "empty") route.append(index64_ ? "+index64" : "").append(fell_back ? "+fallback" : "");
+      return route;
+    } catch (const NeedsIndex64&) {
+      index64_ = true;
+    } catch (const GroupDoesNotFit& group) {
+      fell_back = true;
+      if (!shrink_groups(attempt_, group.size)) {
+        refuse("the device cannot run the kernel with any work-group size", CL_INVALID_WORK_GROUP_SIZE);
+      }
+    } catch (const BuildError& error) {
+      fell_back = true;
+      if (!drop_feature(attempt_)) {
+        runtime_.programs.forget_failures();  // Nothing built, so the fault was not in the fast paths.
+        rethrow_named(error);
+      }
+    } catch (const Error& error) {
+      rethrow_named(error);
+    }
+  }
+}
+
+void Call::rethrow_named(const Error& error) const {
+  if (names_operation(error)) throw Error(error);
+  refuse(error.what(), error.status());
+}
+
+Program& Call::program(std::string_view file, const Defines& defines, Target target) {
+  return runtime_.programs.get(file, defines, target, attempt_, index64_);
+}
+
+void Call::add_kernel(const Kernel& kernel, const Grid& grid) {
+  if (grid.fixed_group && !group_fits(grid.group, kernel, attempt_)) {
+    throw GroupDoesNotFit{grid.group.x * grid.group.y * grid.group.z};
+  }
+  LaunchPlan plan = plan_launches(grid, attempt_, kernel.group_limit);
+  if (plan.needs_index64 && !index64_) throw NeedsIndex64{};
+  runtime_.commands.add_kernel(kernel.handle.get(), std::move(plan.launches));
+}
+
+void Call::fill(const Range& range, std::size_t words, cl_uint pattern) {
+  runtime_.commands.add_fill(range, words * sizeof pattern, pattern);
+}
+
+void Call::copy(const Range& from, const Range& to, std::size_t bytes) { runtime_.commands.add_copy(from, to, bytes); }
+
+Range Call::carve(Pool pool, std::size_t length, std::size_t element_bytes) {
+  const auto index = static_cast<std::size_t>(pool);
+  const std::size_t bytes = std::max<std::size_t>(1, product("scratch", {length, element_bytes}));
+  const std::size_t start = round_up(carved_[index], scratch_alignment * element_bytes);
+  if (bytes > facts().max_buffer_bytes || start > facts().max_buffer_bytes - bytes) {
+    refuse("scratch of " + std::to_string(bytes) + " more bytes would pass the device's largest buffer (" +
+               std::to_string(facts().max_buffer_bytes) + ")",
+           CL_MEM_OBJECT_ALLOCATION_FAILURE);
+  }
+  carved_[index] = start + round_up(bytes, sizeof(cl_uint));
+  needed_[index] = std::max(needed_[index], carved_[index]);
+  span(length);
+  return {nullptr, start / element_bytes, element_bytes, pool};
+}
+
+Buffer Call::allocate(const char* name, std::size_t bytes, const void* contents) {
+  if (bytes > facts().max_buffer_bytes) {
+    refuse(std::string(name) + " needs " + std::to_string(bytes) + " bytes, more than the device's largest buffer (" +
+               std::to_string(facts().max_buffer_bytes) + ")",
+           CL_INVALID_BUFFER_SIZE);
+  }
+  if (bytes == 0) return {};
+  try {
+    return allocated_.emplace_back(create_buffer(runtime_.context.get(), bytes, contents));
+  } catch (const Error& error) {
+    rethrow_named(error);
+  }
+}
+
+}  // namespace clprim::detail

@@ -1,0 +1,76 @@
+#include "runtime/command_list.hpp"
+
+#include <utility>
+
+namespace clprim::detail {
+namespace {
+
+// The offset of a range that was left out: GIVEN in common/base.clh.
+constexpr cl_ulong left_out = CL_ULONG_MAX;
+
+cl_mem buffer_of(const Range& range, const Scratch& scratch) {
+  return range.pool == Pool::none ? range.buffer : scratch.buffer(range.pool);
+}
+
+}  // namespace
+
+void CommandList::add_argument(const Range& range) {
+  Argument& pointer = arguments_.emplace_back();
+  pointer.size = sizeof range.buffer;
+  pointer.pool = range.pool;
+  std::memcpy(pointer.bytes.data(), &range.buffer, sizeof range.buffer);
+  add_argument(range.given() ? cl_ulong{range.offset} : left_out);
+}
+
+void CommandList::add_kernel(cl_kernel kernel, std::vector<Launch> launches) {
+  const std::size_t first = std::exchange(taken_arguments_, arguments_.size());
+  if (launches.empty()) return;
+  commands_.push_back({Kind::kernel, kernel, std::move(launches), first, taken_arguments_, {}, {}, 0, 0});
+}
+
+void CommandList::add_fill(const Range& range, std::size_t bytes, cl_uint pattern) {
+  if (bytes != 0) commands_.push_back({Kind::fill, nullptr, {}, 0, 0, {}, range, bytes, pattern});
+}
+
+void CommandList::add_copy(const Range& from, const Range& to, std::size_t bytes) {
+  if (bytes != 0) commands_.push_back({Kind::copy, nullptr, {}, 0, 0, from, to, bytes, 0});
+}
+
+void CommandList::clear() {
+  arguments_.clear();
+  commands_.clear();
+  taken_arguments_ = 0;
+}
+
+void CommandList::set_arguments(const Command& command, const Scratch& scratch) const {
+  for (std::size_t i = command.first_argument; i < command.end_argument; ++i) {
+    const Argument& argument = arguments_[i];
+    cl_mem pooled = argument.pool == Pool::none ? nullptr : scratch.buffer(argument.pool);
+    const void* value = argument.pool == Pool::none ? static_cast<const void*>(argument.bytes.data()) : &pooled;
+    check(clSetKernelArg(command.kernel, static_cast<cl_uint>(i - command.first_argument), argument.size, value),
+          "setting a kernel argument");
+  }
+}
+
+void CommandList::submit(Submission& submission, const Scratch& scratch) const {
+  for (const Command& command : commands_) {
+    const bool last = &command == &commands_.back();
+    switch (command.kind) {
+      case Kind::kernel:
+        set_arguments(command, scratch);
+        for (const Launch& launch : command.launches) {
+          submission.launch(command.kernel, launch, last && &launch == &command.launches.back());
+        }
+        break;
+      case Kind::fill:
+        submission.fill(buffer_of(command.to, scratch), command.to.byte_offset(), command.bytes, command.pattern, last);
+        break;
+      case Kind::copy:
+        submission.copy(buffer_of(command.from, scratch), command.from.byte_offset(), buffer_of(command.to, scratch),
+                        command.to.byte_offset(), command.bytes, last);
+        break;
+    }
+  }
+}
+
+}  // namespace clprim::detail

@@ -1,0 +1,60 @@
+// The commands of one call, recorded in full before any is enqueued. A program that fails to build or a group that does
+// not fit therefore costs nothing but a second plan.
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <type_traits>
+#include <vector>
+
+#include "runtime/event_chain.hpp"
+#include "runtime/range.hpp"
+#include "runtime/scratch.hpp"
+
+namespace clprim::detail {
+
+class CommandList {
+ public:
+  // Arguments gather until add_kernel takes them.
+  void add_argument(const Range& range);
+  template <class Scalar>
+  void add_argument(const Scalar& value) {
+    static_assert(std::is_trivially_copyable_v<Scalar> && !std::is_pointer_v<Scalar> && !std::is_same_v<Scalar, bool>);
+    static_assert(sizeof value <= sizeof(Argument::bytes));
+    Argument& argument = arguments_.emplace_back();
+    argument.size = sizeof value;
+    std::memcpy(argument.bytes.data(), &value, sizeof value);
+  }
+
+  void add_kernel(cl_kernel kernel, std::vector<Launch> launches);
+  void add_fill(const Range& range, std::size_t bytes, cl_uint pattern);
+  void add_copy(const Range& from, const Range& to, std::size_t bytes);
+  void clear();
+
+  void submit(Submission& submission, const Scratch& scratch) const;
+
+ private:
+  struct Argument {
+    std::array<unsigned char, 64> bytes{};
+    std::size_t size = 0;
+    Pool pool = Pool::none;  // If set, the argument is that pool's buffer.
+  };
+  enum class Kind { kernel, fill, copy };
+  struct Command {
+    Kind kind = Kind::kernel;
+    cl_kernel kernel = nullptr;
+    std::vector<Launch> launches;
+    std::size_t first_argument = 0, end_argument = 0;
+    Range from, to;
+    std::size_t bytes = 0;
+    cl_uint pattern = 0;
+  };
+
+  void set_arguments(const Command& command, const Scratch& scratch) const;
+
+  std::vector<Argument> arguments_;
+  std::vector<Command> commands_;
+  std::size_t taken_arguments_ = 0;
+};
+
+}  // namespace clprim::detail

@@ -1,0 +1,141 @@
+#include "runtime/program_cache.hpp"
+
+#include <array>
+#include <charconv>
+
+#include "runtime/sources.hpp"
+
+namespace clprim::detail {
+namespace {
+
+void append_define(std::string& options, const Define& define) {
+  options.append(" -D").append(define.name).push_back('=');
+  if (!define.word.empty()) {
+    options.append(define.word);
+    return;
+  }
+  std::array<char, 24> digits{};
+  options.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), define.number).ptr);
+}
+
+// A feature that is off gets no macro here: common/base.clh makes it 0.
+void append_device_options(std::string& options, const DeviceFacts& facts, bool index64) {
+  options.append(facts.language == 300   ? " -w -cl-std=CL3.0 -cl-uniform-work-group-size"
+                 : facts.language == 200 ? " -w -cl-std=CL2.0 -cl-uniform-work-group-size"
+                                         : " -w -cl-std=CL1.2");
+  const Define features[] = {{"NVIDIA_SM", facts.nvidia_sm},     {"SUB_GROUPS", facts.sub_groups},
+                             {"INTEGER_DOT", facts.integer_dot}, {"X86_AVX2", facts.x86_avx2},
+                             {"X86_AVX512", facts.x86_avx512},   {"X86_VNNI", facts.x86_vnni},
+                             {"INDEX_BITS", index64 ? 64 : 0}};
+  for (const Define& feature : features) {
+    if (feature.number != 0) append_define(options, feature);
+  }
+}
+
+void compile(const ProgramHandle& program, cl_device_id device, std::string_view file, const std::string& options) {
+  const cl_int status = clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr);
+  if (status == CL_SUCCESS) return;
+  const std::string message =
+      "building " + std::string(file) + " with" + options + " failed with " + status_name(status) + ":\n" +
+      text_info(clGetProgramBuildInfo, program.get(), device, cl_program_build_info{CL_PROGRAM_BUILD_LOG});
+  if (status == CL_OUT_OF_HOST_MEMORY) throw Error(status, message);
+  throw BuildError(status, message);
+}
+
+// A program has a binary for each device of its context; only ours was built.
+std::string binary_of(const ProgramHandle& program, cl_device_id device) {
+  const auto count = info<cl_uint>(clGetProgramInfo, program.get(), cl_program_info{CL_PROGRAM_NUM_DEVICES});
+  const auto query = [&](cl_program_info name, auto& list) {
+    check(clGetProgramInfo(program.get(), name, list.size() * sizeof list[0], list.data(), nullptr), "an OpenCL query");
+  };
+  std::vector<cl_device_id> devices(count);
+  std::vector<std::size_t> sizes(count);
+  query(CL_PROGRAM_DEVICES, devices);
+  query(CL_PROGRAM_BINARY_SIZES, sizes);
+
+  std::string binary;
+  std::vector<char*> destinations(count, nullptr);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (devices[i] != device) continue;
+    binary.resize(sizes[i]);
+    destinations[i] = binary.data();
+  }
+  query(CL_PROGRAM_BINARIES, destinations);
+  return binary;
+}
+
+std::string retarget_to_sm_90a(std::string ptx) {
+  constexpr std::string_view target = ".target sm_90";
+  constexpr std::string_view mark = "//sm_90a ";
+  const std::size_t found = ptx.find(target);
+  if (found == std::string::npos) throw BuildError(CL_INVALID_BINARY, "the program's binary is not PTX for sm_90");
+  if (ptx[found + target.size()] != 'a') ptx.insert(found + target.size(), 1, 'a');
+  for (std::size_t at = ptx.find(mark); at != std::string::npos; at = ptx.find(mark, at)) {
+    ptx.replace(at, mark.size(), mark.size(), ' ');
+  }
+  return ptx;
+}
+
+}  // namespace
+
+Program::Program(ProgramHandle handle, cl_device_id device) : handle_(std::move(handle)) {
+  cl_uint count = 0;
+  check(clCreateKernelsInProgram(handle_.get(), 0, nullptr, &count), "counting a program's kernels");
+  std::vector<cl_kernel> raw(count);
+  std::vector<Kernel> created(count);
+  check(clCreateKernelsInProgram(handle_.get(), count, raw.data(), nullptr), "creating kernels");
+  for (std::size_t i = 0; i < count; ++i) created[i].handle = decltype(Kernel::handle)::adopt(raw[i]);
+
+  for (Kernel& kernel : created) {
+    cl_kernel object = kernel.handle.get();
+    kernel.group_limit = info<std::size_t>(clGetKernelWorkGroupInfo, object, device,
+                                           cl_kernel_work_group_info{CL_KERNEL_WORK_GROUP_SIZE});
+    kernel.local_memory_bytes = static_cast<std::size_t>(
+        info<cl_ulong>(clGetKernelWorkGroupInfo, object, device, cl_kernel_work_group_info{CL_KERNEL_LOCAL_MEM_SIZE}));
+    kernels_.emplace(text_info(clGetKernelInfo, object, cl_kernel_info{CL_KERNEL_FUNCTION_NAME}), std::move(kernel));
+  }
+}
+
+const Kernel& Program::kernel(std::string_view name) const {
+  const auto found = kernels_.find(name);
+  if (found == kernels_.end()) throw Error(CL_INVALID_KERNEL_NAME, "no kernel is named " + std::string(name));
+  return found->second;
+}
+
+Program& ProgramCache::get(std::string_view file, const Defines& defines, Target target, const DeviceFacts& facts,
+                           bool index64) {
+  key_.assign(file);
+  append_device_options(key_, facts, index64);
+  if (target == Target::sm_90a) append_define(key_, {"TARGET_SM_90A", 1});
+  for (const Define& define : defines) append_define(key_, define);
+
+  if (const auto found = programs_.find(key_); found != programs_.end()) return found->second;
+  if (const auto failed = failures_.find(key_); failed != failures_.end()) throw BuildError(failed->second);
+  try {
+    return programs_.try_emplace(key_, build(file, key_.substr(file.size()), target), device_).first->second;
+  } catch (const BuildError& error) {
+    failures_.emplace(key_, error);
+    throw;
+  }
+}
+
+ProgramHandle ProgramCache::build(std::string_view file, const std::string& options, Target target) const {
+  const std::string source = expand_source(file);
+  const char* text = source.c_str();
+  cl_int status = CL_SUCCESS;
+  ProgramHandle program = ProgramHandle::adopt(clCreateProgramWithSource(context_, 1, &text, nullptr, &status));
+  check(status, "creating a program");
+  compile(program, device_, file, options);
+  if (target == Target::standard) return program;
+
+  const std::string ptx = retarget_to_sm_90a(binary_of(program, device_));
+  const auto* bytes = reinterpret_cast<const unsigned char*>(ptx.data());
+  const std::size_t size = ptx.size();
+  program = ProgramHandle::adopt(clCreateProgramWithBinary(context_, 1, &device_, &size, &bytes, nullptr, &status));
+  if (status == CL_INVALID_BINARY) throw BuildError(status, "the driver refused PTX for sm_90a");
+  check(status, "creating a program from PTX");
+  compile(program, device_, file, "");
+  return program;
+}
+
+}  // namespace clprim::detail

@@ -1,0 +1,47 @@
+#include "runtime/scratch.hpp"
+
+#include <algorithm>
+
+#include "runtime/numbers.hpp"
+
+namespace clprim::detail {
+namespace {
+
+// Sizes go up in steps of at most a sixteenth, so that a slowly growing job seldom allocates.
+std::size_t size_class(std::size_t bytes) { return round_up(bytes, std::max(4 * kib, floor_pow2(bytes) / 16)); }
+
+}  // namespace
+
+void Scratch::reserve(const PoolSizes& sizes, std::size_t max_buffer_bytes) {
+  for (std::size_t pool = 0; pool < sizes.size(); ++pool) {
+    if (sizes[pool] <= pools_[pool].bytes) continue;
+    const std::size_t bytes = std::max(sizes[pool], std::min(size_class(sizes[pool]), max_buffer_bytes / 4 * 4));
+    pools_[pool] = {};
+    pools_[pool] = {create_buffer(context_, bytes), bytes, static_cast<Pool>(pool) != Pool::plain};
+  }
+}
+
+void Scratch::clear_if_due(Submission& submission) {
+  for (Store& store : pools_) {
+    if (!store.needs_clearing) continue;
+    submission.fill(store.buffer.get(), 0, store.bytes, 0, false);
+    store.needs_clearing = false;
+  }
+}
+
+cl_uint Scratch::next_epoch() {
+  if (epoch_ == last_epoch) {
+    Store& stamped = pools_[static_cast<std::size_t>(Pool::stamped)];
+    stamped.needs_clearing = stamped.bytes != 0;
+    epoch_ = 0;
+  }
+  return ++epoch_;
+}
+
+std::size_t Scratch::bytes() const noexcept {
+  std::size_t total = 0;
+  for (const Store& store : pools_) total += store.bytes;
+  return total;
+}
+
+}  // namespace clprim::detail

@@ -1,0 +1,43 @@
+// A workspace's scratch: one buffer for each pool, which only grows until released.
+#pragma once
+
+#include <array>
+
+#include "runtime/event_chain.hpp"
+#include "runtime/range.hpp"
+
+namespace clprim::detail {
+
+// Bytes in each pool.
+using PoolSizes = std::array<std::size_t, static_cast<std::size_t>(Pool::none)>;
+
+class Scratch {
+ public:
+  // Epochs run from 1 to this, and start again on a cleared pool.
+  static constexpr cl_uint last_epoch = 0xFFFF;
+
+  explicit Scratch(cl_context context) : context_(context) {}
+
+  // Grows the pools to at least these sizes. Enqueues nothing. A buffer that is replaced lives until its commands end.
+  void reserve(const PoolSizes& sizes, std::size_t max_buffer_bytes);
+  // Enqueues the clearing of any pool that needs it.
+  void clear_if_due(Submission& submission);
+
+  cl_uint next_epoch();
+  cl_mem buffer(Pool pool) const { return pools_[static_cast<std::size_t>(pool)].buffer.get(); }
+  std::size_t bytes() const noexcept;
+  void release() noexcept { pools_ = {}; }
+
+ private:
+  struct Store {
+    Buffer buffer;
+    std::size_t bytes = 0;
+    bool needs_clearing = false;
+  };
+
+  cl_context context_;
+  std::array<Store, std::tuple_size_v<PoolSizes>> pools_;
+  cl_uint epoch_ = 0;
+};
+
+}  // namespace clprim::detail
