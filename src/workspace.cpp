@@ -2,6 +2,9 @@
 #include <cstdlib>
 
 #include "clprim/detail/engine.hpp"
+#include "compaction/compaction.hpp"
+#include "gather/gather.hpp"
+#include "reduce/reduce.hpp"
 #include "runtime/call.hpp"
 #include "scan/scan.hpp"
 
@@ -34,6 +37,12 @@ void Engine::prepare(Operation operation, Type type) {
   switch (operation) {
     case Operation::scan:
       return prepare_scan(call, type);
+    case Operation::reduce:
+      return prepare_reduce(call, type);
+    case Operation::compact_indices:
+      return prepare_compaction(call, type);
+    case Operation::gather:
+      return prepare_gather(call);
     default:
       call.refuse("the operation has no kernels");
   }

@@ -97,8 +97,8 @@ void add_extensions(DeviceFacts& facts, cl_device_id device) {
 
   const std::string version = device_text(device, CL_DEVICE_VERSION);
   const int language = contains(version, "OpenCL 3.") ? 300 : contains(version, "OpenCL 2.") ? 200 : 120;
-  facts.sub_groups = contains(extensions, "cl_intel_subgroups ") ||
-                     (language > 120 && contains(extensions, "cl_khr_subgroups "));
+  facts.sub_groups =
+      contains(extensions, "cl_intel_subgroups ") || (language > 120 && contains(extensions, "cl_khr_subgroups "));
   facts.integer_dot = language == 300 && contains(extensions, "cl_khr_integer_dot_product ");
   if (facts.sub_groups || facts.integer_dot) facts.language = language;
 }

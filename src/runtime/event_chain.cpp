@@ -16,9 +16,9 @@ Event completed_event(cl_command_queue queue) {
 
 EventChain::EventChain(cl_command_queue queue)
     : queue_(Queue::share(queue)),
-      in_order_((info<cl_command_queue_properties>(clGetCommandQueueInfo, queue,
-                                                   cl_command_queue_info{CL_QUEUE_PROPERTIES}) &
-                 CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0) {}
+      in_order_(
+          (info<cl_command_queue_properties>(clGetCommandQueueInfo, queue, cl_command_queue_info{CL_QUEUE_PROPERTIES}) &
+           CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0) {}
 
 cl_int EventChain::take_failure() {
   const cl_int status = last_ ? status_of(last_.get()) : CL_COMPLETE;
@@ -43,8 +43,9 @@ void Submission::enqueue(const char* what, bool last, Command command) {
   if (!chain_.in_order_ && chain_.last_) waits_.push_back(chain_.last_.get());
   const bool marked = last || !chain_.in_order_;
   cl_event event = nullptr;
-  check(command(static_cast<cl_uint>(waits_.size()), waits_.empty() ? nullptr : waits_.data(), marked ? &event : nullptr),
-        what);
+  check(
+      command(static_cast<cl_uint>(waits_.size()), waits_.empty() ? nullptr : waits_.data(), marked ? &event : nullptr),
+      what);
   waits_.clear();
   started_ = true;
   chain_.unmarked_ = !marked;

@@ -24,7 +24,9 @@ inline std::uint16_t float_to_half(float value) {
   std::uint32_t bits = 0;
   std::memcpy(&bits, &value, sizeof bits);
   const std::uint32_t magnitude = bits & 0x7FFFFFFFU;
-  const auto signed_half = [&](std::uint32_t rest) { return static_cast<std::uint16_t>((bits >> 16 & 0x8000U) | rest); };
+  const auto signed_half = [&](std::uint32_t rest) {
+    return static_cast<std::uint16_t>((bits >> 16 & 0x8000U) | rest);
+  };
   const auto shift_rounded = [](std::uint32_t number, std::uint32_t places) {
     return (number + (1U << (places - 1)) - 1 + (number >> places & 1)) >> places;
   };

@@ -1,0 +1,7 @@
+include(${CMAKE_CURRENT_LIST_DIR}/find_opencl.cmake)
+if(NOT TARGET clprim::clprim)
+  include(${CMAKE_CURRENT_LIST_DIR}/clprimTargets.cmake)
+  if(TARGET OpenCL::HeadersCpp)
+    set_property(TARGET clprim::clprim APPEND PROPERTY INTERFACE_LINK_LIBRARIES OpenCL::HeadersCpp)
+  endif()
+endif()

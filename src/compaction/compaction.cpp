@@ -1,0 +1,64 @@
+#include "compaction/compaction.hpp"
+
+#include "clprim/detail/engine.hpp"
+#include "sweep/sweep.hpp"
+
+namespace clprim::detail {
+namespace {
+
+constexpr std::size_t mask_bits = 32;
+
+void check_flag_type(const Checks& checks, Type type) {
+  checks.require_type(type, {Type::u32, Type::i32, Type::u8, Type::i8});
+}
+
+SweepPlan plan_compaction(std::size_t count, Type type, const Range& flags, const DeviceFacts& facts) {
+  return plan_sweep({count, bytes_of(type), flags.offset, true}, facts);
+}
+
+Program& compaction_program(Call& call, const SweepPlan& plan, Type type) {
+  return sweep_program(call, "compaction", plan, {{"FLAG_BYTES", bytes_of(type)}});
+}
+
+}  // namespace
+
+void prepare_compaction(Call& call, Type type) {
+  check_flag_type(call, type);
+  call.prepare([&](const DeviceFacts& facts) { compaction_program(call, plan_compaction(1, type, {}, facts), type); });
+}
+
+Event Engine::compact_indices(const View& flags, const View& indices, const View& selected_count,
+                              const Elements& elements, EventList waits) {
+  Call call(runtime_.get(), "compact_indices", waits);
+  check_flag_type(call, elements.type);
+  const Count count = check_count(call, elements.count, elements.device_count);
+  call.require_at_most("count", count.bound, max_indexed);
+  const Range in = call.input("flags", flags, count.bound, bytes_of(elements.type));
+  const Range out = call.output("indices", indices, count.bound, sizeof(cl_uint));
+  const Range selected = call.output("selected_count", selected_count, 1, sizeof(cl_uint));
+
+  return call.run([&](const DeviceFacts& facts) -> std::string {
+    if (count.bound == 0) {
+      call.fill(selected, 1, 0);
+      return "empty";
+    }
+    const SweepPlan plan = plan_compaction(count.bound, elements.type, in, facts);
+    const Program& program = compaction_program(call, plan, elements.type);
+    if (plan.route == SweepRoute::look_back) {
+      launch_sweep(call, program, "compact_look_back", plan, count, in, out, selected, look_back_states(call, plan),
+                   call.next_epoch());
+      return sweep_route(plan, facts);
+    }
+    Range totals, masks;
+    if (plan.route == SweepRoute::two_pass) {
+      totals = call.scratch(plan.chunks, sizeof(cl_uint));
+      // A bit for each flag saves a second read. For one-byte flags it would be too much scratch for the saving.
+      if (in.element_bytes > 1) masks = call.scratch(plan.chunks * plan.chunk_length / mask_bits, sizeof(cl_uint));
+      launch_sweep(call, program, "count_chunks", plan, count, in, totals, masks);
+    }
+    launch_sweep(call, program, "compact_chunks", plan, count, in, out, selected, totals, masks);
+    return sweep_route(plan, facts);
+  });
+}
+
+}  // namespace clprim::detail

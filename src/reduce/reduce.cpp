@@ -1,0 +1,56 @@
+#include "reduce/reduce.hpp"
+
+#include "clprim/detail/engine.hpp"
+
+namespace clprim::detail {
+
+void check_value_type(const Checks& checks, Type type) {
+  checks.require_type(type, {Type::u32, Type::i32, Type::u64, Type::i64, Type::f32});
+}
+
+SweepShape value_shape(std::size_t count, Type type, const Range& aligned) {
+  return {count, bytes_of(type), type == Type::f32 ? 0 : aligned.offset};
+}
+
+Program& reduce_program(Call& call, const SweepPlan& plan, Type type, Reduction reduction) {
+  return sweep_program(call, "reduce", plan, value_defines(type, reduction));
+}
+
+Range total_chunks(Call& call, const Program& program, const SweepPlan& plan, const Count& count, const Range& input) {
+  const Range totals = call.scratch(plan.chunks, input.element_bytes);
+  launch_sweep(call, program, "reduce_chunks", plan, count, input, totals);
+  return totals;
+}
+
+void prepare_reduce(Call& call, Type type) {
+  check_value_type(call, type);
+  call.prepare([&](const DeviceFacts& facts) {
+    for (const Reduction reduction : {Reduction::sum, Reduction::min, Reduction::max}) {
+      reduce_program(call, plan_sweep(value_shape(1, type, {}), facts), type, reduction);
+    }
+  });
+}
+
+Event Engine::reduce(const View& input, const View& result, const Elements& elements, Reduction reduction,
+                     EventList waits) {
+  Call call(runtime_.get(), "reduce", waits);
+  check_value_type(call, elements.type);
+  call.require_known("reduction", reduction, Reduction::max);
+  const Count count = check_count(call, elements.count, elements.device_count);
+  const Range in = call.input("input", input, count.bound, bytes_of(elements.type));
+  const Range out = call.output("result", result, 1, bytes_of(elements.type));
+
+  return call.run([&](const DeviceFacts& facts) {
+    const SweepPlan plan = plan_sweep(value_shape(count.bound, elements.type, in), facts);
+    const Program& program = reduce_program(call, plan, elements.type, reduction);
+    if (plan.route == SweepRoute::one_chunk) {
+      launch_sweep(call, program, "reduce_chunks", plan, count, in, out);
+    } else {
+      const Range totals = total_chunks(call, program, plan, count, in);
+      launch_sweep(call, program, "reduce_chunks", plan_totals(plan), {plan.chunks, {}}, totals, out);
+    }
+    return sweep_route(plan, facts);
+  });
+}
+
+}  // namespace clprim::detail

@@ -1,0 +1,68 @@
+#include "scan/scan.hpp"
+
+#include "clprim/detail/engine.hpp"
+#include "reduce/reduce.hpp"
+
+namespace clprim::detail {
+namespace {
+
+// Tiles align to the output, since a split store costs more than a split load.
+SweepPlan plan_scan(std::size_t count, Type type, const Range& output, const DeviceFacts& facts) {
+  SweepShape shape = value_shape(count, type, output);
+  shape.may_look_back = type == Type::u32 || type == Type::i32;
+  return plan_sweep(shape, facts);
+}
+
+Program& scan_program(Call& call, const SweepPlan& plan, Type type) {
+  return sweep_program(call, "scan", plan, value_defines(type, Reduction::sum));
+}
+
+Event run_scan(Call& call, ScanKind kind, Type type, const Count& count, const Range& input, const Range& output) {
+  if (count.bound == 0) return call.run_empty();
+  const cl_uint exclusive = kind == ScanKind::exclusive ? 1 : 0;
+  return call.run([&](const DeviceFacts& facts) {
+    const SweepPlan plan = plan_scan(count.bound, type, output, facts);
+    const Program& program = scan_program(call, plan, type);
+    if (plan.route == SweepRoute::look_back) {
+      launch_sweep(call, program, "scan_look_back", plan, count, input, output, exclusive, look_back_states(call, plan),
+                   call.next_epoch());
+    } else {
+      Range totals;
+      if (plan.route == SweepRoute::two_pass) {
+        totals = total_chunks(call, reduce_program(call, plan, type, Reduction::sum), plan, count, input);
+      }
+      launch_sweep(call, program, "scan_chunks", plan, count, input, output, exclusive, totals);
+    }
+    return sweep_route(plan, facts);
+  });
+}
+
+}  // namespace
+
+void prepare_scan(Call& call, Type type) {
+  check_value_type(call, type);
+  call.prepare([&](const DeviceFacts& facts) {
+    const SweepPlan plan = plan_scan(1, type, {}, facts);
+    scan_program(call, plan, type);
+    if (plan.route != SweepRoute::look_back) reduce_program(call, plan, type, Reduction::sum);
+  });
+}
+
+Event Engine::scan(ScanKind kind, const View& input, const View& output, const Elements& elements, EventList waits) {
+  Call call(runtime_.get(), kind == ScanKind::inclusive ? "inclusive_scan" : "exclusive_scan", waits);
+  check_value_type(call, elements.type);
+  const Count count = check_count(call, elements.count, elements.device_count);
+  const Range in = call.input("input", input, count.bound, bytes_of(elements.type));
+  const Range out = call.output("output", output, count.bound, bytes_of(elements.type));
+  return run_scan(call, kind, elements.type, count, in, out);
+}
+
+Event Engine::scan_in_place(ScanKind kind, const View& data, const Elements& elements, EventList waits) {
+  Call call(runtime_.get(), kind == ScanKind::inclusive ? "inclusive_scan_in_place" : "exclusive_scan_in_place", waits);
+  check_value_type(call, elements.type);
+  const Count count = check_count(call, elements.count, elements.device_count);
+  const Range range = call.in_out("data", data, count.bound, bytes_of(elements.type));
+  return run_scan(call, kind, elements.type, count, range, range);
+}
+
+}  // namespace clprim::detail

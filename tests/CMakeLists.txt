@@ -1,0 +1,44 @@
+find_package(doctest QUIET)
+if(NOT doctest_FOUND)
+  message(FATAL_ERROR "The tests need doctest (Debian and Ubuntu: apt install doctest-dev). "
+                      "-DCLPRIM_BUILD_TESTS=OFF leaves them out.")
+endif()
+
+add_library(clprim_test_support STATIC support/main.cpp support/support.cpp)
+clprim_strict(clprim_test_support)
+target_include_directories(clprim_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(clprim_test_support PUBLIC CL_HPP_ENABLE_EXCEPTIONS DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_link_libraries(clprim_test_support PUBLIC clprim_internal clprim_pick_device doctest::doctest)
+
+# clprim_test_program(<area> <sources>...) builds bin/test_<area>.
+function(clprim_test_program area)
+  add_executable(test_${area} ${ARGN})
+  clprim_strict(test_${area})
+  target_link_libraries(test_${area} PRIVATE clprim_test_support clprim_internal)
+endfunction()
+
+# clprim_test_mode(<area> <mode> <environment>...) runs that program as the test <area>.<mode>, labelled <mode>.
+function(clprim_test_mode area mode)
+  add_test(NAME ${area}.${mode} COMMAND test_${area})
+  set_tests_properties(${area}.${mode} PROPERTIES ENVIRONMENT "${ARGN}" LABELS ${mode} TIMEOUT 900)
+endfunction()
+
+# Tests that run once, with the device's best kernels.
+function(clprim_test area)
+  clprim_test_program(${area} ${ARGN})
+  clprim_test_mode(${area} best CLPRIM_KERNELS=best)
+endfunction()
+
+# Tests of kernels, which run on every shape of them and with both widths of index, whatever the device.
+function(clprim_kernel_test area)
+  clprim_test(${area} ${ARGN})
+  clprim_test_mode(${area} portable_gpu CLPRIM_KERNELS=portable,gpu)
+  clprim_test_mode(${area} gpu_index64 CLPRIM_KERNELS=gpu,index64 CLPRIM_TEST_SMALL=1)
+  clprim_test_mode(${area} portable_cpu_index64 CLPRIM_KERNELS=portable,cpu,index64 CLPRIM_TEST_SMALL=1)
+endfunction()
+
+file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(area IN LISTS areas)
+  cmake_path(GET area PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,107 @@
+#include "support/support.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <iostream>
+
+#include "common/pick_device.hpp"
+
+namespace test {
+namespace {
+
+constexpr std::size_t guard_bytes_after = 256;
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+cl::Device announce(const cl::Device& chosen) {
+  std::cout << "Device: " << example::describe(chosen) << std::endl;
+  return chosen;
+}
+
+}  // namespace
+
+// These are never destroyed, since some drivers have shut down by the time statics are.
+const cl::Device& device() {
+  static const auto* const chosen = new cl::Device(announce(example::pick_device()));
+  return *chosen;
+}
+
+const cl::Context& context() {
+  static const auto* const shared = new cl::Context(device());
+  return *shared;
+}
+
+cl::CommandQueue& queue() {
+  static auto* const shared = new cl::CommandQueue(context(), device());
+  return *shared;
+}
+
+clprim::Workspace& workspace() {
+  static auto* const shared = new clprim::Workspace(queue());
+  return *shared;
+}
+
+const clprim::detail::DeviceFacts& facts() {
+  static const auto read = clprim::detail::read_device_facts(device()(), environment("CLPRIM_KERNELS"));
+  return read;
+}
+
+bool small() { return environment("CLPRIM_TEST_SMALL") == "1"; }
+
+std::string data_file(const std::string& name) {
+  const std::string folder = environment("CLPRIM_TEST_DATA");
+  if (!folder.empty() && std::ifstream(folder + "/" + name)) return folder + "/" + name;
+  skip("CLPRIM_TEST_DATA does not name a folder with " + name);
+  return "";
+}
+
+void skip(const std::string& reason) { MESSAGE("SKIPPED: ", reason); }
+
+std::string route(const clprim::Workspace& of) {
+  const std::string suffix = "+index64";
+  std::string name = of.last_route();
+  const std::size_t found = name.find(suffix);
+  if (facts().force_index64 && name != "empty") CHECK(found != std::string::npos);
+  return found == std::string::npos ? name : name.erase(found, suffix.size());
+}
+
+std::string family() {
+  return facts().shape == clprim::detail::Shape::cpu ? "cpu" : facts().nvidia_sm != 0 ? "nvidia" : "gpu";
+}
+
+void check_refused(const std::function<void()>& call, std::initializer_list<const char*> parts) {
+  std::string message = "(nothing was thrown)";
+  try {
+    call();
+  } catch (const clprim::Error& error) {
+    message = error.what();
+    CHECK(error.status() < 0);
+  }
+  for (const std::string part : parts) {
+    CHECK_MESSAGE(message.find(part) != std::string::npos, "no \"", part, "\" in: ", message);
+  }
+}
+
+Guarded::Guarded(const void* contents, std::size_t bytes, std::size_t bytes_before, cl_mem_flags flags)
+    : bytes_(bytes), bytes_before_(bytes_before) {
+  std::vector<unsigned char> whole(bytes_before + bytes + guard_bytes_after, guard);
+  if (contents != nullptr) std::memcpy(whole.data() + bytes_before, contents, bytes);
+  buffer_ = cl::Buffer(context(), flags | CL_MEM_COPY_HOST_PTR, whole.size(), whole.data());
+}
+
+void Guarded::read(void* contents) const {
+  std::vector<unsigned char> whole(bytes_before_ + bytes_ + guard_bytes_after);
+  queue().enqueueReadBuffer(buffer_, CL_TRUE, 0, whole.size(), whole.data());
+  const auto intact = [](const unsigned char* first, std::size_t count) {
+    return std::all_of(first, first + count, [](unsigned char byte) { return byte == guard; });
+  };
+  CHECK_MESSAGE(intact(whole.data(), bytes_before_), "bytes before the range were written");
+  CHECK_MESSAGE(intact(whole.data() + bytes_before_ + bytes_, guard_bytes_after), "bytes after the range were written");
+  if (bytes_ != 0) std::memcpy(contents, whole.data() + bytes_before_, bytes_);
+}
+
+}  // namespace test

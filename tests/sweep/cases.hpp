@@ -1,0 +1,36 @@
+// The sizes and routes that the tests of scan, reduce and compaction share.
+#pragma once
+
+#include <algorithm>
+
+#include "support/support.hpp"
+#include "sweep/plan.hpp"
+
+namespace test {
+
+// The most elements of this size that one work-group sweeps alone.
+inline std::size_t one_chunk_limit(std::size_t element_bytes) {
+  std::size_t limit = 1;
+  while (clprim::detail::plan_sweep({2 * limit, element_bytes}, facts()).chunks == 1) limit *= 2;
+  return limit;
+}
+
+// Single, power-of-two and uneven sizes, and both sides of the routing threshold.
+inline std::vector<std::size_t> sweep_sizes(std::size_t element_bytes = 4) {
+  const std::size_t limit = one_chunk_limit(element_bytes);
+  if (small()) return {1, 37, limit + 1};
+  return {1, 2, 31, 32, 33, 1000, 8191, 8192, 8193, limit, limit + 1, 1 << 20, 1300021};
+}
+
+// For `length` elements from an aligned start.
+inline std::string sweep_route(std::size_t length, std::size_t element_bytes, bool may_look_back) {
+  if (family() == "nvidia" && may_look_back) return "nvidia/look_back";
+  return family() + (length <= one_chunk_limit(element_bytes) ? "/one_chunk" : "/two_pass");
+}
+
+// A device count that lies one element into its buffer.
+inline Array<cl_uint> device_count(std::size_t count) {
+  return Array<cl_uint>(std::vector<cl_uint>{static_cast<cl_uint>(count)}, 1);
+}
+
+}  // namespace test

@@ -1,0 +1,200 @@
+// Scan and reduce against plain loops on the host.
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <type_traits>
+
+#include "sweep/cases.hpp"
+
+using clprim::Elements;
+using clprim::Reduction;
+using clprim::Type;
+using test::Array;
+using test::workspace;
+
+namespace {
+
+template <class T>
+constexpr Type type_of = std::is_same_v<T, float> ? Type::f32
+                         : sizeof(T) == 4         ? (std::is_signed_v<T> ? Type::i32 : Type::u32)
+                                                  : (std::is_signed_v<T> ? Type::i64 : Type::u64);
+
+// Integers use every bit, so their sums wrap. Floats are small integers, whose sums are exact in any order.
+template <class T>
+std::vector<T> random_values(std::size_t count) {
+  if constexpr (std::is_same_v<T, float>) {
+    std::vector<float> values;
+    for (const cl_uint bits : test::random_bits<cl_uint>(count, 1)) values.push_back(static_cast<float>(bits % 9) - 4);
+    return values;
+  } else {
+    return test::random_bits<T>(count, 1);
+  }
+}
+
+template <class T>
+T add(T a, T b) {
+  if constexpr (std::is_same_v<T, float>) {
+    return a + b;
+  } else {
+    return static_cast<T>(static_cast<std::make_unsigned_t<T>>(a) + static_cast<std::make_unsigned_t<T>>(b));
+  }
+}
+
+template <class T>
+std::vector<T> host_scan(std::vector<T> values, bool exclusive) {
+  T sum = 0;
+  for (T& value : values) {
+    const T before = sum;
+    sum = add(sum, value);
+    value = exclusive ? before : sum;
+  }
+  return values;
+}
+
+template <class T>
+T device_reduce(const std::vector<T>& values, Reduction reduction, std::size_t offset = 0) {
+  const Array<T> result(1, 3, CL_MEM_WRITE_ONLY);
+  workspace().reduce(Array<T>(values, offset), result, {values.size(), type_of<T>}, reduction);
+  return result.read()[0];
+}
+
+}  // namespace
+
+TEST_CASE_TEMPLATE("scans match the host's at every size", T, cl_uint, cl_int, cl_ulong, cl_long, float) {
+  if (test::small() && std::is_integral_v<T> && std::is_signed_v<T>) return test::skip("same kernels as unsigned");
+  for (const std::size_t count : test::sweep_sizes(sizeof(T))) {
+    CAPTURE(count);
+    const std::vector<T> values = random_values<T>(count);
+    const Elements elements{count, type_of<T>};
+    const Array<T> input(values, 0, CL_MEM_READ_ONLY), output(count, 0, CL_MEM_WRITE_ONLY);
+    workspace().inclusive_scan(input, output, elements);
+    CHECK(test::route() == test::sweep_route(count, sizeof(T), sizeof(T) == 4 && std::is_integral_v<T>));
+    CHECK_SAME(output.read(), host_scan(values, false));
+
+    const Array<T> data(values, 5);
+    workspace().exclusive_scan_in_place(data, elements);
+    CHECK_SAME(data.read(), host_scan(values, true));
+  }
+}
+
+TEST_CASE("the input and the output may each start anywhere") {
+  const std::size_t count = test::small() ? 8300 : test::one_chunk_limit(4) + 9000;
+  const auto values = random_values<cl_uint>(count);
+  for (const auto& [from, to] : {std::pair{1, 0}, {0, 1}, {3, 35}, {2, 31}}) {
+    CAPTURE(from);
+    const Array<cl_uint> input(values, from), output(count, to);
+    workspace().inclusive_scan(input, output, count);
+    CHECK_SAME(output.read(), host_scan(values, false));
+    workspace().exclusive_scan(input, output, count);
+    CHECK_SAME(output.read(), host_scan(values, true));
+  }
+}
+
+TEST_CASE("in-place scans read each element before they write it") {
+  const std::vector<cl_uint> digits{3, 1, 4, 1, 5, 9, 2, 6};
+  const Array<cl_uint> exclusive(digits), inclusive(digits);
+  workspace().exclusive_scan_in_place(exclusive, digits.size());
+  workspace().inclusive_scan_in_place(inclusive, digits.size());
+  CHECK_SAME(exclusive.read(), std::vector<cl_uint>{0, 3, 4, 8, 9, 14, 23, 25});
+  CHECK_SAME(inclusive.read(), std::vector<cl_uint>{3, 4, 8, 9, 14, 23, 25, 31});
+}
+
+TEST_CASE("chunks of several tiles, and outputs too large for a cache") {
+  if (test::small()) return test::skip("a large size");
+  const std::size_t count = (std::size_t{1} << 25) + 8195;
+  const auto values = random_values<cl_uint>(count);
+  const Array<cl_uint> input(values, 1), output(count, 1);
+  workspace().inclusive_scan(input, output, count);
+  const auto expected = host_scan(values, false);
+  CHECK_SAME(output.read(), expected);
+  CHECK(workspace().scratch_bytes() <= count * 4 / 20 + (1 << 20));
+  CHECK(device_reduce(values, Reduction::sum) == expected.back());
+}
+
+TEST_CASE("no race between groups leaves the total short") {
+  if (test::small()) return test::skip("many repeats");
+  const std::size_t count = 524288, repeats = test::family() == "gpu" ? 100 : 1000;
+  const Array<cl_uint> ones(std::vector<cl_uint>(count, 1)), sums(count), totals(repeats);
+  for (std::size_t i = 0; i < repeats; ++i) {
+    workspace().inclusive_scan(ones, sums, count);
+    test::queue().enqueueCopyBuffer(sums.buffer(), totals.buffer(), 4 * (count - 1), 4 * i, 4);
+  }
+  CHECK_SAME(totals.read(), std::vector<cl_uint>(repeats, count));
+}
+
+TEST_CASE("a state from 65,535 calls ago is not taken for a fresh one") {
+  if (test::family() != "nvidia" || test::small()) return test::skip("only the look-back route has epochs");
+  const std::size_t count = 1 << 22;
+  const auto values = random_values<cl_uint>(count);
+  const Array<cl_uint> ones(std::vector<cl_uint>(count, 1)), input(values), output(count);
+  clprim::Workspace own(test::queue());
+  own.inclusive_scan(ones, output, count);
+  for (int call = 1; call < 0xFFFF; ++call) own.inclusive_scan(ones, output, 1);
+  own.inclusive_scan(input, output, count);
+  CHECK_SAME(output.read(), host_scan(values, false));
+}
+
+TEST_CASE("float sums have the same bits on every call and at every offset, and are accurate") {
+  const std::size_t count = test::small() ? 9000 : 1000003;
+  std::vector<float> values;
+  for (const cl_uint bits : test::random_bits<cl_uint>(count, 2)) values.push_back(static_cast<float>(bits) * 0x1p-32F);
+  const Array<float> first(values), second(values, 3);
+  workspace().inclusive_scan_in_place(first, {count, Type::f32});
+  workspace().inclusive_scan_in_place(second, {count, Type::f32});
+  const std::vector<float> sums = first.read();
+  CHECK_SAME(second.read(), sums);
+
+  double exact = 0, worst = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    exact += values[i];
+    worst = std::max(worst, std::abs(sums[i] - exact) / exact);
+  }
+  CHECK(worst < 2e-5);
+  const float total = device_reduce(values, Reduction::sum);
+  CHECK(total == device_reduce(values, Reduction::sum, 1));
+  CHECK(std::abs(total - exact) / exact < 2e-6);
+}
+
+TEST_CASE("a device count bounds a scan and a reduction, and is clamped") {
+  const std::size_t bound = test::one_chunk_limit(4) + 100;
+  const auto values = random_values<cl_uint>(bound);
+  const auto sums = host_scan(values, false);
+  for (const std::size_t count : {std::size_t{0}, std::size_t{8189}, std::size_t{0xFFFFFFFF}}) {
+    CAPTURE(count);
+    const std::size_t live = std::min(count, bound);
+    const Array<cl_uint> input(values, 3), output(bound, 3), total(1);
+    const Elements elements{bound, Type::u32, test::device_count(count)};
+    workspace().inclusive_scan(input, output, elements);
+    workspace().reduce(input, total, elements, Reduction::sum);
+
+    std::vector<cl_uint> expected(bound, Array<cl_uint>::untouched());
+    std::copy_n(sums.begin(), live, expected.begin());
+    CHECK_SAME(output.read(), expected);
+    CHECK(total.read()[0] == (live == 0 ? 0 : sums[live - 1]));
+  }
+}
+
+TEST_CASE_TEMPLATE("reductions match the host's", T, cl_uint, cl_int, cl_ulong, cl_long, float) {
+  if (test::small() && !std::is_same_v<T, cl_long>) return test::skip("one type stands for the others");
+  const std::size_t limit = test::one_chunk_limit(sizeof(T));
+  for (const std::size_t count : {std::size_t{1}, std::size_t{1001}, limit, limit + 1}) {
+    if (test::small() && count == limit) continue;
+    CAPTURE(count);
+    const std::vector<T> values = random_values<T>(count);
+    CHECK(device_reduce(values, Reduction::sum) == host_scan(values, false).back());
+    CHECK(test::route() == test::sweep_route(count, sizeof(T), false));
+    CHECK(device_reduce(values, Reduction::min, 1) == *std::min_element(values.begin(), values.end()));
+    CHECK(device_reduce(values, Reduction::max, 7) == *std::max_element(values.begin(), values.end()));
+  }
+  using Limits = std::numeric_limits<T>;
+  CHECK(device_reduce<T>({}, Reduction::sum) == 0);
+  CHECK(device_reduce<T>({}, Reduction::min) == (Limits::has_infinity ? Limits::infinity() : Limits::max()));
+  CHECK(device_reduce<T>({}, Reduction::max) == (Limits::has_infinity ? -Limits::infinity() : Limits::min()));
+}
+
+TEST_CASE("a float minimum or maximum passes NaN on, and puts -0 below +0") {
+  for (const Reduction reduction : {Reduction::min, Reduction::max}) {
+    CHECK(std::isnan(device_reduce<float>({1, -std::nanf(""), INFINITY, -INFINITY}, reduction)));
+    CHECK(std::signbit(device_reduce<float>({0.0F, -0.0F, 0.0F}, reduction)) == (reduction == Reduction::min));
+  }
+}
