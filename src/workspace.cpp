@@ -7,6 +7,7 @@
 #include "reduce/reduce.hpp"
 #include "runtime/call.hpp"
 #include "scan/scan.hpp"
+#include "top_k/top_k.hpp"
 
 namespace clprim::detail {
 namespace {
@@ -43,6 +44,8 @@ void Engine::prepare(Operation operation, Type type) {
       return prepare_compaction(call, type);
     case Operation::gather:
       return prepare_gather(call);
+    case Operation::top_k:
+      return prepare_top_k(call, type);
     default:
       call.refuse("the operation has no kernels");
   }

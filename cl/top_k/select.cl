@@ -1,0 +1,137 @@
+// Top-k for a k that fits in local memory. One work-group descends a row's pyramid, keeping a little more than the k
+// best entries of each level, and sorts those of the row itself.
+#include "top_k/bitonic.clh"
+#include "top_k/narrow.clh"
+
+#define CROWDED_BUCKET 128  // Past this, counting within buckets costs more than a sorting network.
+
+typedef struct {
+  uint count;   // Their columns are at the start of the list.
+  ulong limit;  // None is past this.
+} Candidates;
+
+// The limit for a level, given that of the blocks above it: ties reach to the end of the limit's own block.
+INLINE ulong limit_below(ulong limit, uint bits, uint first) {
+  const ulong last = (((ulong)entry_index(limit) + 1) << bits) - 1 + first;
+  return make_entry(entry_rank(limit), (uint)min(last, (ulong)NO_ROW));
+}
+
+// A level's limit holds for the level below too, and on most data is tight enough there: one sweep then does. Sorted
+// or equal values fill the best blocks with candidates, and the limit is narrowed again.
+INLINE Candidates descend(local Shared* shared, Pyramid pyramid, Level base, uint k, uint most) {
+  uint level = pyramid.levels;
+  const Level top = pyramid_level(pyramid, base, level);
+  Source source = {top, &shared->root, 31, top.vectors};
+  Candidates candidates = {top.length, NO_ENTRY};
+  bool too_many = top.length > most + MAX_RAGGED, done = false;
+  while (!done) {
+    local uint* list = shared->list.indices + level % 2 * CAPACITY;
+    if (too_many) candidates.limit = narrow(shared, source, candidates.limit, k, most);
+    candidates.count = collect(shared, source, candidates.limit, list);
+    too_many = candidates.count > most + MAX_RAGGED;
+    done = !too_many && level == 0;
+    if (!too_many && level != 0) {
+      const uint bits = block_bits(pyramid, level--);
+      const Source below = {pyramid_level(pyramid, base, level), list, bits - LANE_BITS,
+                            candidates.count << (bits - LANE_BITS)};
+      source = below;
+      candidates.limit = limit_below(candidates.limit, bits, below.level.first);
+    }
+  }
+  return candidates;
+}
+
+// Turns the candidates' columns into entries, grouped by bucket. Each bucket's word is left holding where it starts.
+INLINE Span group_by_bucket(local Shared* shared, Row row, Candidates candidates) {
+  const uint item = local_index();
+  ulong entries[ITEMS];
+  uint2 extremes = NO_EXTREMES;
+#pragma unroll
+  for (int nth = 0; nth < ITEMS; ++nth) {
+    const uint slot = nth * GROUP + item;
+    entries[nth] = slot < candidates.count ? entry_at(row, shared->list.indices[slot]) : NO_ENTRY;
+  }
+#pragma unroll
+  for (int nth = 0; nth < ITEMS; ++nth) {
+    if (nth * GROUP + item < candidates.count) extremes = widen(extremes, entry_rank(entries[nth]));
+  }
+  const Span span = group_span(shared, extremes, candidates.limit, row.length);
+
+  local uint* words = bucket_words(shared);
+  uint places[ITEMS];
+#pragma unroll
+  for (int nth = 0; nth < ITEMS; ++nth) {
+    places[nth] = nth * GROUP + item < candidates.count ? atomic_inc(words + bucket_of(span, entries[nth])) : 0;
+  }
+  local_barrier();
+  const uint4 counts = shared->buckets[item];
+  if (any(counts > CROWDED_BUCKET)) atomic_or(&shared->crowded, 1);
+  shared->buckets[item] = bucket_starts(shared, counts);
+  if (item == 0) words[BUCKETS] = candidates.count;
+  local_barrier();
+#pragma unroll
+  for (int nth = 0; nth < ITEMS; ++nth) {
+    if (nth * GROUP + item >= candidates.count) continue;
+    shared->list.entries[words[bucket_of(span, entries[nth])] + places[nth]] = entries[nth];
+  }
+  local_barrier();
+  return span;
+}
+
+// A candidate's place is its bucket's start plus the better entries in that bucket.
+INLINE void sort_and_write(local Shared* shared, Row row, Candidates candidates, Results results, uint k) {
+  const Span span = group_by_bucket(shared, row, candidates);
+  const bool crowded = shared->crowded != 0;
+  bitonic_sort(shared->list.entries, crowded ? candidates.count : 0);
+
+  for (uint slot = get_local_id(0); slot < candidates.count; slot += GROUP) {
+    const ulong entry = shared->list.entries[slot];
+    local const uint* bucket = bucket_words(shared) + bucket_of(span, entry);
+    uint place = crowded ? slot : bucket[0];
+    if (place >= k) break;
+    const uint end = crowded ? slot : bucket[1];
+    for (uint other = place; other < end; ++other) place += shared->list.entries[other] < entry;
+    if (place < k) write_result(results, row, place, entry_index(entry));
+  }
+  for (uint slot = candidates.count + get_local_id(0); slot < k; slot += GROUP)
+    write_result(results, row, slot, NO_ROW);
+}
+
+#if NVIDIA_SM
+// Whether the row's other groups have all been here, with their writes now visible. No group waits for another.
+INLINE bool is_last_to_arrive(local Shared* shared, global uint* arrivals, uint groups) {
+  if (get_local_id(0) == 0) {
+    device_fence();
+    shared->last = atomic_inc(arrivals) == groups - 1;
+    if (shared->last) {
+      *arrivals = 0;
+      device_fence();
+    }
+  }
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  return shared->last;
+}
+#endif
+
+// The grid is [groups][rows]. A row's groups first share out its `tiles`, which is 0 if the pyramid is already built.
+// More than one group a row needs NVIDIA, and `arrivals` zeroed.
+KERNEL(GROUP)
+select_rows(ROW_PARAMETERS, PYRAMID_PARAMETERS, RESULT_PARAMETERS, uint most, uint tiles, uint groups,
+            RANGE(uint, arrivals)) {
+  local Shared shared;
+  const index_t row_index = group_index(0);
+  const Row row = OPEN_ROW(row_index);
+  const Level base = row_level(row);
+  const Pyramid pyramid = OPEN_PYRAMID(row_index);
+
+  reset_shared(&shared);
+  for (uint tile = (uint)group_index(1); tile < tiles; tile += groups) {
+    summarize_tile(pyramid, base, tile, shared.list.indices);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+#if NVIDIA_SM
+  if (groups > 1 && !is_last_to_arrive(&shared, arrivals + arrivals_offset + row_index, groups)) return;
+#endif
+
+  sort_and_write(&shared, row, descend(&shared, pyramid, base, k, most), OPEN_RESULTS(row_index), k);
+}

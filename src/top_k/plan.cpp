@@ -1,0 +1,209 @@
+#include "top_k/plan.hpp"
+
+#include <algorithm>
+
+#include "runtime/element_types.hpp"
+
+namespace clprim::detail::top_k {
+namespace {
+
+constexpr std::size_t vector_bytes = 16;
+constexpr std::size_t entry_bytes = 8;
+constexpr std::size_t max_ragged = 16;  // A row's elements outside its aligned vectors.
+
+// Scratch stays under a quarter of the input plus 16 MiB up to this k. The budget leaves room for rounding.
+constexpr std::size_t bounded_k = 4096;
+constexpr std::size_t scratch_input_share = 5;
+constexpr std::size_t scratch_allowance = 12 * mib;
+constexpr std::size_t large_k_allowance = 256 * mib;
+
+// The CPU shape.
+constexpr std::size_t tasks_per_core = 4;
+constexpr std::size_t least_part = 64 * kib;  // Columns, and at least this many times k:
+constexpr std::size_t least_part_per_k = 256;
+constexpr std::size_t stream_step = 64;  // Columns appended between two looks at a list's size.
+
+// Selection's cost, in the time that one group takes to sweep one element.
+constexpr std::size_t top_level_sweeps = 3;
+constexpr std::size_t row_sweeps = 4;             // With no pyramid; ranks are worked out again in each.
+constexpr std::size_t level_cost_per_item = 8;    // The latency of a step down.
+constexpr std::size_t spread_build_cost = 16384;  // Handing over from the groups that built the pyramid.
+
+// With fewer blocks than this for each of k, too many results share a block, and its limit is loose.
+constexpr std::size_t least_blocks_per_k = 4;
+// Up to here one launch beats two, though the selecting kernel streams more slowly than summarize.cl.
+constexpr std::size_t one_launch_bytes = 48 * mib;
+
+std::size_t log2_of(std::size_t value) {
+  std::size_t bits = 0;
+  while (value >>= 1) ++bits;
+  return bits;
+}
+
+std::size_t lanes(const TopK& shape) { return vector_bytes / bytes_of(shape.type); }
+std::size_t input_bytes(const TopK& shape) { return shape.rows * shape.columns * bytes_of(shape.type); }
+std::size_t tile_elements(const TopK& shape, const GroupShape& group) {
+  return group.size * group.tile_loads * lanes(shape);
+}
+
+// How many of `wanted` things, each needing `bytes` of scratch, to have at once.
+std::size_t affordable(std::size_t wanted, std::size_t bytes, const TopK& shape, const DeviceFacts& facts) {
+  const std::size_t allowance = shape.k <= bounded_k ? scratch_allowance : large_k_allowance;
+  const std::size_t budget = std::min(input_bytes(shape) / scratch_input_share + allowance, facts.max_buffer_bytes / 2);
+  return std::clamp<std::size_t>(budget / std::max<std::size_t>(bytes, 1), 1, wanted);
+}
+
+Plan plan_stream(const TopK& shape, const DeviceFacts& facts) {
+  StreamPlan stream;
+  const std::size_t tasks = facts.compute_units * tasks_per_core;
+  const std::size_t most_parts = shape.columns / std::max(least_part, least_part_per_k * shape.k);
+  stream.parts = std::clamp<std::size_t>(most_parts, 1, ceil_div(facts.compute_units, shape.rows));
+  stream.part_length = ceil_div(shape.columns, stream.parts);
+  stream.capacity = std::min(stream.part_length, 2 * shape.k + stream_step);
+  stream.list_stride = round_up(stream.capacity + stream_step + 1, vector_bytes);
+
+  const std::size_t worker_bytes = stream.parts * 2 * stream.list_stride * entry_bytes;
+  const std::size_t part_bytes = stream.parts > 1 ? 2 * shape.rows * stream.parts * shape.k * entry_bytes : 0;
+  stream.rows_each = ceil_div(shape.rows, affordable(std::min(shape.rows, tasks), 2 * worker_bytes, shape, facts));
+  stream.workers = ceil_div(shape.rows, stream.rows_each);
+
+  Plan plan;
+  plan.stream = stream;
+  plan.batch_rows = shape.rows;
+  plan.scratch_bytes = stream.workers * worker_bytes + part_bytes;
+  return plan;
+}
+
+// An eighth more than k leaves room for what a limit lets through on random rows.
+bool holds(const GroupShape& group, std::size_t k) { return k + k / 8 + max_ragged <= group.capacity(); }
+
+// The smallest group that holds k and either fills the device or has little to read; else the largest.
+GroupShape choose_group(const TopK& shape, const DeviceFacts& facts) {
+  constexpr std::size_t items_to_fill_unit = 512;
+  constexpr std::size_t short_sweep = 4, long_sweep = 128;  // Columns for each item.
+  const auto groups = select_groups(facts);
+  for (const GroupShape& group : groups) {
+    const bool fills = shape.rows * group.size >= facts.compute_units * items_to_fill_unit;
+    if (holds(group, shape.k) && shape.columns <= group.size * (fills ? long_sweep : short_sweep)) return group;
+  }
+  return groups.back();
+}
+
+Builder choose_builder(const TopK& shape, const GroupShape& group, const DeviceFacts& facts) {
+  const bool few_tiles = shape.columns <= 2 * tile_elements(shape, group);
+  const bool rows_fill_device = shape.rows >= 4 * facts.compute_units && facts.max_loop_turns == 0;
+  if (few_tiles || rows_fill_device) return Builder::own_group;
+  return facts.nvidia_sm != 0 && input_bytes(shape) <= one_launch_bytes ? Builder::last_arrival : Builder::own_launch;
+}
+
+std::size_t descent_cost(const Pyramid& pyramid, const TopK& shape, const GroupShape& group) {
+  std::size_t cost = top_level_sweeps * (shape.columns >> pyramid.shifts[pyramid.levels - 1]);
+  for (std::size_t level = 0, below = 0; level < pyramid.levels; below = pyramid.shifts[level++]) {
+    cost += 2 * (shape.k << (pyramid.shifts[level] - below)) + level_cost_per_item * group.size;
+  }
+  return cost;
+}
+
+// The pyramid that is cheapest to build and descend, which may be none.
+Pyramid choose_pyramid(const TopK& shape, const GroupShape& group, Builder builder, const DeviceFacts& facts) {
+  const GroupShape building = builder == Builder::own_launch ? plain_group(facts) : group;
+  const std::size_t build_cost = builder == Builder::own_group ? shape.columns : spread_build_cost;
+  const std::size_t most_bits =
+      log2_of(std::min(tile_elements(shape, building), shape.columns / (least_blocks_per_k * shape.k)));
+  const std::size_t least_block_bits = log2_of(2 * lanes(shape));
+
+  Pyramid best;
+  std::size_t best_cost = row_sweeps * shape.columns;
+  for (std::size_t levels = 1; levels <= Pyramid::max_levels; ++levels) {
+    for (std::size_t bits = levels * least_block_bits; bits <= most_bits; ++bits) {
+      const Pyramid pyramid = lay_out_pyramid(shape, building, levels, bits);
+      const std::size_t write_cost = pyramid.stride / facts.compute_units;
+      const std::size_t cost = build_cost + write_cost + descent_cost(pyramid, shape, group);
+      if (cost >= best_cost) continue;
+      best = pyramid;
+      best_cost = cost;
+    }
+  }
+  return best;
+}
+
+Plan plan_select(const TopK& shape, const DeviceFacts& facts) {
+  Plan plan;
+  plan.method = Method::select;
+  plan.group = choose_group(shape, facts);
+  plan.most = std::min(plan.group.capacity() - max_ragged, 2 * shape.k + 32);
+  const Builder builder = choose_builder(shape, plan.group, facts);
+  plan.pyramid = choose_pyramid(shape, plan.group, builder, facts);
+  plan.builder = plan.pyramid.levels == 0 ? Builder::none : builder;
+  if (plan.builder == Builder::last_arrival) {
+    plan.groups_per_row = std::clamp<std::size_t>(facts.compute_units / shape.rows, 1, plan.pyramid.tiles);
+  }
+  return plan;
+}
+
+// Blocks of sqrt(columns / k) make the two sorts equally long.
+Plan plan_merge(const TopK& shape, const DeviceFacts& facts) {
+  Plan plan;
+  plan.method = Method::merge;
+  plan.group = plain_group(facts);
+  const std::size_t balanced_bits = (log2_of(shape.columns / shape.k) + 1) / 2;
+  const std::size_t bits =
+      std::clamp(balanced_bits, log2_of(2 * lanes(shape)), log2_of(tile_elements(shape, plan.group)));
+  if (shape.columns >> bits >= least_blocks_per_k * shape.k) {
+    plan.builder = Builder::own_launch;
+    plan.pyramid = lay_out_pyramid(shape, plan.group, 1, bits);
+  }
+  plan.runs_stride = std::max(merge_places(plan, shape, 0), merge_places(plan, shape, plan.pyramid.levels));
+  return plan;
+}
+
+}  // namespace
+
+GroupShape plain_group(const DeviceFacts& facts) { return {std::min<std::size_t>(256, facts.max_group_size), 0, 4}; }
+
+std::array<GroupShape, 3> select_groups(const DeviceFacts& facts) {
+  const std::size_t plain = plain_group(facts).size;
+  constexpr std::size_t hopper_like_memory = 96 * kib;
+  const GroupShape large = facts.nvidia_sm == 0 || facts.max_group_size < 1024 ? GroupShape{plain, 13, 4}
+                           : facts.local_memory_bytes >= hopper_like_memory    ? GroupShape{1024, 6, 2}
+                                                                               : GroupShape{1024, 3, 2};
+  return {{{64, 4, 4}, {plain, 4, 4}, large}};
+}
+
+Pyramid lay_out_pyramid(const TopK& shape, const GroupShape& builder, std::size_t levels, std::size_t total_bits) {
+  Pyramid pyramid;
+  pyramid.levels = levels;
+  const std::size_t tile = tile_elements(shape, builder);
+  pyramid.tiles = ceil_div(shape.columns, tile);
+  for (std::size_t level = 0; level < levels; ++level) {
+    pyramid.shifts[level] = static_cast<cl_uint>(ceil_div(total_bits * (level + 1), levels));
+    pyramid.starts[level] = static_cast<cl_uint>(pyramid.stride);
+    pyramid.stride += round_up(pyramid.tiles * (tile >> pyramid.shifts[level]), lanes(shape));
+  }
+  return pyramid;
+}
+
+std::size_t merge_places(const Plan& plan, const TopK& shape, std::size_t level) {
+  const std::size_t places = level != 0                 ? plan.pyramid.stride
+                             : plan.pyramid.levels != 0 ? (shape.k << plan.pyramid.shifts[0]) + max_ragged
+                                                        : shape.columns;
+  return round_up(places, merge_run);
+}
+
+Plan make_plan(const TopK& shape, const DeviceFacts& facts) {
+  if (facts.shape == Shape::cpu) return plan_stream(shape, facts);
+  Plan plan = holds(select_groups(facts).back(), shape.k) ? plan_select(shape, facts) : plan_merge(shape, facts);
+  const std::size_t row_bytes = plan.pyramid.stride * bytes_of(shape.type) + 2 * plan.runs_stride * entry_bytes;
+  plan.batch_rows = row_bytes == 0 ? shape.rows : affordable(shape.rows, row_bytes, shape, facts);
+  plan.scratch_bytes = plan.batch_rows * row_bytes;
+  return plan;
+}
+
+std::string route_name(const Plan& plan) {
+  if (plan.method == Method::stream) return plan.stream.parts > 1 ? "split_rows" : "whole_rows";
+  if (plan.method == Method::merge) return plan.builder == Builder::none ? "merge" : "pyramid_merge";
+  constexpr std::array<const char*, 4> names{"select", "pyramid", "split_pyramid", "two_pass_pyramid"};
+  return names[static_cast<std::size_t>(plan.builder)];
+}
+
+}  // namespace clprim::detail::top_k

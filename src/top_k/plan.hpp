@@ -1,0 +1,85 @@
+// Chooses top-k's kernels and their sizes from the shape and the device alone.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "clprim/top_k.hpp"
+#include "runtime/device_facts.hpp"
+
+namespace clprim::detail::top_k {
+
+enum class Method {
+  stream,  // The CPU shape: stream.cl.
+  select,  // One work-group selects and sorts a row's k in local memory: select.cl.
+  merge,   // For a k too large for that: merge.cl.
+};
+
+// Who builds a row's pyramid.
+enum class Builder {
+  none,          // The row is short enough to read whole.
+  own_group,     // The group that then selects.
+  last_arrival,  // Several groups, of which the last to finish selects.
+  own_launch,    // summarize.cl.
+};
+
+// The sizes that a program is built for.
+struct GroupShape {
+  std::size_t size = 0;
+  std::size_t items = 0;       // Candidates that each work-item holds.
+  std::size_t tile_loads = 0;  // 16-byte vectors that each work-item adds to a tile of the pyramid.
+
+  std::size_t capacity() const { return size * items; }
+};
+
+// See pyramid.clh.
+struct Pyramid {
+  static constexpr std::size_t max_levels = 4;
+
+  std::size_t levels = 0;
+  std::array<cl_uint, max_levels> shifts{}, starts{};
+  std::size_t tiles = 0;   // In a row.
+  std::size_t stride = 0;  // Elements of scratch for a row.
+};
+
+struct StreamPlan {
+  std::size_t workers = 0, rows_each = 0;  // A worker is `parts` work-items.
+  std::size_t parts = 0, part_length = 0;
+  std::size_t capacity = 0;     // Entries in a list before it is cut to k.
+  std::size_t list_stride = 0;  // And its size.
+};
+
+struct Plan {
+  Method method = Method::stream;
+  StreamPlan stream;
+
+  GroupShape group;
+  Builder builder = Builder::none;
+  Pyramid pyramid;
+  std::size_t groups_per_row = 1;  // select
+  std::size_t most = 0;            // select: candidates that a level may keep.
+  std::size_t runs_stride = 0;     // merge: entries for a row in each of two buffers.
+
+  std::size_t batch_rows = 0;  // Rows are done this many at a time, to bound the scratch.
+  std::size_t scratch_bytes = 0;
+};
+
+inline constexpr std::size_t merge_run = 2048;  // Entries that a group sorts.
+inline constexpr std::size_t merge_step = 4;    // Entries that an item merges.
+
+// `shape` has been checked, and has at least one row and k >= 1.
+Plan make_plan(const TopK& shape, const DeviceFacts& facts);
+// The route's name without its family.
+std::string route_name(const Plan& plan);
+
+// The groups of select.cl, smallest first, and the group of summarize.cl and merge.cl.
+std::array<GroupShape, 3> select_groups(const DeviceFacts& facts);
+GroupShape plain_group(const DeviceFacts& facts);
+
+// The places that merge.cl sorts for a row: at the pyramid's level 1, and in the row itself.
+std::size_t merge_places(const Plan& plan, const TopK& shape, std::size_t level);
+
+// `total_bits` is log2 of the elements under an entry of the top level.
+Pyramid lay_out_pyramid(const TopK& shape, const GroupShape& builder, std::size_t levels, std::size_t total_bits);
+
+}  // namespace clprim::detail::top_k

@@ -1,0 +1,112 @@
+// top_k's plans for devices that need not be here.
+#include "top_k/plan.hpp"
+
+#include <doctest/doctest.h>
+
+#include <vector>
+
+#include "runtime/element_types.hpp"
+
+using namespace clprim::detail;
+using namespace clprim::detail::top_k;
+using clprim::Order;
+using clprim::TopK;
+using clprim::Type;
+
+namespace {
+
+DeviceFacts device(Shape shape, std::size_t compute_units, std::size_t max_group_size) {
+  DeviceFacts facts;
+  facts.shape = shape;
+  facts.compute_units = compute_units;
+  facts.max_group_size = max_group_size;
+  facts.max_buffer_bytes = 20000 * mib;
+  return facts;
+}
+
+DeviceFacts nvidia(int sm, std::size_t local_memory_bytes) {
+  DeviceFacts facts = device(Shape::gpu, 132, 1024);
+  facts.nvidia_sm = sm;
+  facts.local_memory_bytes = local_memory_bytes;
+  return facts;
+}
+
+const DeviceFacts hopper = nvidia(90, 224 * kib), portable = device(Shape::gpu, 132, 256);
+const DeviceFacts cpu = device(Shape::cpu, 16, 1);
+const std::vector<DeviceFacts> gpus{hopper, nvidia(75, 48 * kib), portable, device(Shape::gpu, 2, 64)};
+
+std::string route(const TopK& shape, const DeviceFacts& facts) { return route_name(make_plan(shape, facts)); }
+
+std::vector<TopK> many_shapes() {
+  std::vector<TopK> shapes;
+  for (const std::size_t rows : {1UL, 3UL, 15UL, 64UL, 600UL, 100000UL}) {
+    for (std::size_t columns = 1; columns <= max_indexed && rows * columns < 4096 * mib; columns = 2 * columns + 1) {
+      for (const std::size_t k : {1UL, 50UL, 210UL, 900UL, 2051UL, 4096UL, 9999UL, columns}) {
+        if (k > columns) continue;
+        for (const Type type : {Type::f32, Type::f16}) shapes.push_back({rows, columns, k, Order::largest, 0, type});
+      }
+    }
+  }
+  return shapes;
+}
+
+// What pyramid.clh takes for granted.
+bool is_sound(const Plan& plan, const TopK& shape, const DeviceFacts& facts) {
+  const GroupShape builder = plan.builder == Builder::own_launch ? plain_group(facts) : plan.group;
+  const std::size_t lanes = 16 / bytes_of(shape.type), tile = builder.size * builder.tile_loads * lanes;
+  const Pyramid& pyramid = plan.pyramid;
+  bool sound = pyramid.stride % lanes == 0 && pyramid.stride <= max_indexed;
+  for (std::size_t level = 0, below = 1; level < pyramid.levels; ++level) {
+    const std::size_t block = std::size_t{1} << pyramid.shifts[level];
+    sound = sound && block >= 2 * lanes * below && block <= tile && pyramid.starts[level] % lanes == 0 &&
+            pyramid.tiles * tile >= shape.columns && shape.columns / block >= shape.k;
+    below = block;
+  }
+  return sound;
+}
+
+}  // namespace
+
+TEST_CASE("top_k plans: routes by kind of shape") {
+  CHECK_EQ(route({16, 1000, 400}, hopper), "select");
+  CHECK_EQ(route({1024, 32000, 10}, hopper), "pyramid");
+  CHECK_EQ(route({16, 200000, 400}, hopper), "split_pyramid");
+  CHECK_EQ(route({1, 1 << 26, 1024}, hopper), "two_pass_pyramid");
+  CHECK_EQ(route({1, 20000, 9999}, hopper), "merge");
+  CHECK_EQ(route({1, 1 << 24, 9999}, hopper), "pyramid_merge");
+  CHECK_EQ(route({16, 200000, 400}, portable), "two_pass_pyramid");
+  CHECK_EQ(route({16, 200000, 400}, cpu), "whole_rows");
+  CHECK_EQ(route({1, 1 << 24, 400}, cpu), "split_rows");
+}
+
+TEST_CASE("top_k plans: scratch is under a quarter of the input plus 16 MiB for k up to 4,096") {
+  std::vector<DeviceFacts> devices = gpus;
+  devices.insert(devices.end(), {cpu, device(Shape::cpu, 256, 1)});
+  for (const TopK& shape : many_shapes()) {
+    if (shape.k > 4096) continue;
+    for (const DeviceFacts& facts : devices) {
+      INFO(shape.rows, " x ", shape.columns, ", k ", shape.k);
+      const std::size_t bytes = make_plan(shape, facts).scratch_bytes;
+      const std::size_t allocated = bytes + bytes / 16;
+      REQUIRE_LE(allocated, shape.rows * shape.columns * bytes_of(shape.type) / 4 + 16 * mib);
+    }
+  }
+}
+
+TEST_CASE("top_k plans: a GPU's plan keeps what its kernels assume") {
+  for (const TopK& shape : many_shapes()) {
+    for (const DeviceFacts& facts : gpus) {
+      INFO(shape.rows, " x ", shape.columns, ", k ", shape.k, ", groups of ", facts.max_group_size);
+      const Plan plan = make_plan(shape, facts);
+      REQUIRE(is_sound(plan, shape, facts));
+      REQUIRE_LE(plan.group.size, facts.max_group_size);
+      REQUIRE_GE(plan.batch_rows, 1);
+      REQUIRE((plan.groups_per_row == 1 || facts.nvidia_sm != 0));
+      if (plan.method != Method::select) continue;
+      REQUIRE_GE(plan.most, shape.k);
+      REQUIRE_LE(plan.most + 16, plan.group.capacity());
+      REQUIRE_LE(plan.group.tile_loads, plan.group.items);
+      REQUIRE_LE(8 * plan.group.capacity() + 20 * plan.group.size + 256, facts.local_memory_bytes);
+    }
+  }
+}

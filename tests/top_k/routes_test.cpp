@@ -1,0 +1,147 @@
+// Every route of top_k against the host, on rows that are hard for it.
+#include <set>
+
+#include "top_k/cases.hpp"
+#include "top_k/plan.hpp"
+
+using namespace top_k_test;
+namespace plans = clprim::detail::top_k;
+
+namespace {
+
+struct Route {
+  std::string name;
+  TopK shape;
+};
+
+// A shape for each route that this device has, and for each size of work-group.
+std::vector<Route> routes() {
+  if (test::family() == "cpu") {
+    std::vector<Route> cpu{{"whole_rows", {5, 200, 8}}, {"whole_rows", {2, 9001, 400}}};
+    if (test::facts().compute_units > 1) cpu.push_back({"split_rows", {1, 140001, 50}});
+    return cpu;
+  }
+  const bool nvidia = test::family() == "nvidia";
+  const std::size_t too_many = plans::select_groups(test::facts()).back().capacity();
+  std::vector<Route> gpu{{"select", {3, 200, 8}},
+                         {"select", {2, 901, too_many / 9}},
+                         {nvidia ? "split_pyramid" : "two_pass_pyramid", {1, 40001, 50}},
+                         {"merge", {1, too_many + 999, too_many}}};
+  if (!test::small()) gpu.push_back({"pyramid_merge", {2, 70 * too_many + 3, too_many}});
+  return gpu;
+}
+
+std::string planned(const TopK& shape) {
+  const plans::Plan plan = plans::make_plan(shape, test::facts());
+  return plans::route_name(plan) + " " + std::to_string(plan.group.size) + " " + std::to_string(plan.group.items) +
+         " " + std::to_string(plan.pyramid.levels);
+}
+
+// Runs the shapes on both sides of each place where the plan changes, as `side` goes from 1 to `last`.
+void check_thresholds(TopK shape, std::size_t TopK::*side, std::size_t last) {
+  std::set<std::string> seen;
+  for (TopK next = shape; shape.*side < last; shape = next) {
+    ++(next.*side);
+    if (planned(next) == planned(shape) || !seen.insert(planned(shape) + planned(next)).second) continue;
+    for (const TopK& near : {shape, next}) {
+      check_pattern(near, Pattern::random, {}, 1);
+      CHECK_EQ(test::route(), test::family() + "/" + plans::route_name(plans::make_plan(near, test::facts())));
+    }
+  }
+  check_pattern(shape, Pattern::random);
+}
+
+}  // namespace
+
+TEST_CASE("top_k routes: hard rows, in both orders") {
+  for (Route route : routes()) {
+    for (const Pattern pattern : all_patterns) {
+      if (test::small() && pattern != Pattern::random && pattern != Pattern::three_values) continue;
+      route.shape.order = static_cast<int>(pattern) % 2 == 0 ? Order::largest : Order::smallest;
+      check_pattern(route.shape, pattern, {}, static_cast<std::size_t>(pattern));
+      CHECK_EQ(test::route(), test::family() + "/" + route.name);
+      if (test::small()) continue;
+      route.shape.order = static_cast<int>(pattern) % 2 == 0 ? Order::smallest : Order::largest;
+      check_pattern(route.shape, pattern);
+    }
+  }
+}
+
+TEST_CASE("top_k routes: types, strides and lengths") {
+  if (test::small()) return test::skip("too slow for small runs");
+  for (Route route : routes()) {
+    const auto columns = static_cast<cl_uint>(route.shape.columns), k = static_cast<cl_uint>(route.shape.k);
+    route.shape.row_stride = columns + 2;
+    for (const Type type : {Type::f16, Type::i32, Type::u32}) {
+      route.shape.type = type;
+      for (const Pattern pattern : {Pattern::random, Pattern::specials}) check_pattern(route.shape, pattern, {}, 3);
+      for (const cl_uint length : {0U, 3U, k - 1, k + 1, columns / 3, columns + 1}) {
+        Bits lengths(route.shape.rows, length);
+        if (route.shape.rows > 1) lengths[0] = columns - 1;
+        check_pattern(route.shape, type == Type::i32 ? Pattern::ascending : Pattern::specials, lengths, 1);
+      }
+    }
+  }
+}
+
+TEST_CASE("top_k routes: the values may be left out") {
+  for (const Route& route : routes()) {
+    const Bits rows = make_rows(route.shape, Pattern::narrow, 1), lengths(route.shape.rows, 190);
+    const test::Array<cl_uint> indices(route.shape.rows * route.shape.k);
+    TopK shape = route.shape;
+    shape.lengths = test::Array<cl_uint>(lengths);
+    test::workspace().top_k(test::Array<cl_uint>(rows), clprim::View(), indices, shape);
+    CHECK_SAME(indices.read(), host_top_k(rows, shape, lengths).indices);
+  }
+}
+
+TEST_CASE("top_k routes: both sides of every threshold") {
+  if (test::small()) return test::skip("too slow for small runs");
+  check_thresholds({1, 1, 1}, &TopK::columns, 300000);
+  check_thresholds({1, 400, 400}, &TopK::columns, 70000);
+  check_thresholds({1, 300, 1}, &TopK::k, 300);
+  check_thresholds({1, 30000, 1}, &TopK::k, 8000);
+  check_thresholds({1, 700, 5}, &TopK::rows, 1100);
+  check_thresholds({1, 17000, 5}, &TopK::rows, std::min<std::size_t>(4 * test::facts().compute_units + 1, 100));
+}
+
+TEST_CASE("top_k routes: any k up to the columns") {
+  if (test::small()) return test::skip("too slow for small runs");
+  for (const std::size_t k : {1, 257, 2051, 4096, 9999, 18816}) {
+    for (const Pattern pattern : {Pattern::random, Pattern::narrow}) check_pattern({2, 18816, k}, pattern);
+  }
+}
+
+TEST_CASE("top_k routes: a row deep enough for several levels") {
+  if (test::small()) return test::skip("too slow for small runs");
+  for (const Pattern pattern : {Pattern::random, Pattern::ascending, Pattern::equal}) {
+    check_pattern({1, 1500007, 300}, pattern, {}, 1);
+  }
+}
+
+TEST_CASE("top_k routes: rows in several batches keep the scratch bounded") {
+  if (test::small()) return test::skip("too slow for small runs");
+  const TopK shape{200, 4100, 4096};
+  test::workspace().release_scratch();
+  Bits lengths(shape.rows);
+  std::iota(lengths.begin(), lengths.end(), 4000);
+  check_pattern(shape, Pattern::random, lengths);
+  CHECK_LE(test::workspace().scratch_bytes(), shape.rows * shape.columns + (std::size_t{16} << 20));
+}
+
+TEST_CASE("top_k routes: random shapes") {
+  std::mt19937 engine(7);
+  const auto up_to = [&](std::size_t most) { return 1 + engine() % most; };
+  const auto spread_up_to = [&](std::size_t most) { return up_to(std::max<std::size_t>(1, most >> engine() % 10)); };
+  for (int trial = 0; trial < (test::small() ? 4 : 150); ++trial) {
+    TopK shape{up_to(4), spread_up_to(test::small() ? 3000 : 60000)};
+    shape.k = spread_up_to(shape.columns);
+    shape.order = up_to(2) == 1 ? Order::largest : Order::smallest;
+    shape.row_stride = shape.columns + up_to(9) - 1;
+    shape.type = std::array{Type::f32, Type::i32, Type::u32, Type::f16}[up_to(test::small() ? 3 : 4) - 1];
+    Bits lengths(up_to(2) == 1 ? shape.rows : 0);
+    for (cl_uint& length : lengths) length = static_cast<cl_uint>(up_to(shape.columns + 9) - 1);
+    const Pattern pattern = all_patterns[up_to(std::size(all_patterns)) - 1];
+    check_pattern(shape, pattern, lengths, up_to(8));
+  }
+}
