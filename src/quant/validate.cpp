@@ -34,6 +34,15 @@ void check_nibbles(const Checks& checks, const std::vector<std::int8_t>& codes) 
 
 }  // namespace
 
+std::size_t check_shape(const Checks& checks, std::size_t n, std::size_t k, std::size_t experts) {
+  checks.require_set("n", n);
+  checks.require_set("k", k);
+  checks.require_at_least("experts", experts, 1);
+  const std::size_t count = checks.product("the matrix", {experts, n, k});
+  checks.require_at_most("the number of weights", count, PTRDIFF_MAX / sizeof(float));
+  return count;
+}
+
 std::size_t check_grouping(const Checks& checks, std::size_t k, int bits, std::size_t group_size) {
   if (bits != 4 && bits != 8) checks.refuse("bits is " + to_string(bits) + ", but must be 4 or 8");
   if (k == 0) return 0;
@@ -54,6 +63,26 @@ void check_matrix(const Checks& checks, const QuantMatrix& matrix) {
   check_finite(checks, "scales", matrix.scales);
   check_finite(checks, "offsets", matrix.offsets);
   if (matrix.bits == 4) check_nibbles(checks, matrix.codes);
+}
+
+const std::uint8_t* check_bytes(const Checks& checks, const char* name, Bytes bytes, std::size_t expected,
+                                const std::string& needed_by) {
+  if (bytes.size != expected) {
+    checks.refuse(std::string(name) + " has " + to_string(bytes.size) + " bytes, but " + needed_by + " needs " +
+                  to_string(expected));
+  }
+  if (bytes.data == nullptr && expected > 0) checks.refuse(std::string(name) + " is null");
+  return static_cast<const std::uint8_t*>(bytes.data);
+}
+
+QuantMatrix blank_matrix(const Quantization& shape, bool with_offsets) {
+  QuantMatrix matrix{shape.n, shape.k, shape.bits, shape.group_size, shape.experts, {}, {}, {}};
+  if (shape.k == 0) return matrix;
+  const std::size_t rows = shape.experts * shape.n;
+  matrix.codes.resize(rows * shape.k);
+  matrix.scales.resize(rows * ceil_div(shape.k, shape.group_size));
+  if (with_offsets) matrix.offsets.resize(matrix.scales.size());
+  return matrix;
 }
 
 }  // namespace clprim::detail

@@ -6,10 +6,20 @@
 
 namespace clprim::detail {
 
+// Checks the three dimensions, and gives the number of weights.
+std::size_t check_shape(const Checks& checks, std::size_t n, std::size_t k, std::size_t experts);
+
 // Checks bits and group size alone, and gives the number of groups in a row.
 std::size_t check_grouping(const Checks& checks, std::size_t k, int bits, std::size_t group_size);
 
 // Checks every field, size and value.
 void check_matrix(const Checks& checks, const QuantMatrix& matrix);
+
+// Checks that an importer's input has the size that `needed_by` needs, and gives its first byte.
+const std::uint8_t* check_bytes(const Checks& checks, const char* name, Bytes bytes, std::size_t expected,
+                                const std::string& needed_by);
+
+// A matrix of zeros, of a shape that has passed the checks.
+QuantMatrix blank_matrix(const Quantization& shape, bool with_offsets);
 
 }  // namespace clprim::detail
