@@ -1,0 +1,1 @@
+clprim_test(runtime plans_test.cpp refusals_test.cpp workspace_test.cpp)

@@ -1,0 +1,118 @@
+// The runtime's pure functions, which need no device.
+#include <doctest/doctest.h>
+
+#include <cmath>
+#include <cstdint>
+
+#include "clprim/error.hpp"
+#include "runtime/half.hpp"
+#include "runtime/launch_planner.hpp"
+#include "sweep/plan.hpp"
+
+using namespace clprim::detail;
+using Triple = std::array<std::size_t, 3>;
+
+namespace {
+
+constexpr std::size_t power(int exponent) { return std::size_t{1} << exponent; }
+
+DeviceFacts hopper() {
+  DeviceFacts facts;
+  facts.nvidia_sm = 90;
+  facts.wgmma = true;
+  facts.max_group_size = 1024;
+  facts.local_memory_bytes = 224 * kib;
+  return facts;
+}
+
+}  // namespace
+
+TEST_CASE("a grid keeps the problem's shape, padded to whole groups") {
+  const LaunchPlan plan = plan_launches(Grid::items({3, 10, 1000}), {}, 256);
+  REQUIRE(plan.launches.size() == 1);
+  CHECK(plan.launches[0].local == Triple{4, 16, 4});
+  CHECK(plan.launches[0].global == Triple{4, 16, 1000});
+  CHECK_FALSE(plan.needs_index64);
+  CHECK(plan_launches(Grid::items({5, 0}), {}, 256).launches.empty());
+}
+
+TEST_CASE("the group fits both the device and the built kernel") {
+  DeviceFacts facts;
+  CHECK(plan_launches(Grid::items({1000}), facts, 96).launches[0].local == Triple{64, 1, 1});
+  CHECK(plan_launches(Grid::items({1, 1, 1000}), facts, 256).launches[0].local == Triple{1, 1, 64});
+  facts.max_group_size = 1;
+  CHECK(plan_launches(Grid::items({9, 9, 9}), facts, 256).launches[0].local == Triple{1, 1, 1});
+}
+
+TEST_CASE("a grid past a limit is folded into launches that cover it once") {
+  const LaunchPlan tall = plan_launches(Grid::groups({2, 65536}, {64}), {}, 256);
+  REQUIRE(tall.launches.size() == 2);
+  CHECK(tall.launches[0].global == Triple{128, 65535, 1});
+  CHECK(tall.launches[1].first_group == Triple{0, 65535, 0});
+  CHECK(tall.launches[1].global == Triple{128, 1, 1});
+
+  std::size_t covered = 0;
+  for (const Launch& launch : plan_launches(Grid::items({power(33) + 1}), {}, 256).launches) {
+    CHECK(launch.first_group[0] * launch.local[0] == covered);
+    covered += launch.global[0];
+  }
+  CHECK(covered == power(33) + 256);
+}
+
+TEST_CASE("indices are 64 bits wide only where the padded range needs it, and overflow is refused") {
+  CHECK_FALSE(plan_launches(Grid::items({power(31)}), {}, 256).needs_index64);
+  CHECK(plan_launches(Grid::items({power(31) + 1}), {}, 256).needs_index64);
+  CHECK_THROWS_AS(plan_launches(Grid::items({SIZE_MAX}), {}, 256), clprim::Error);
+  CHECK_THROWS_AS(plan_launches(Grid::groups({power(30), power(30), power(30)}, {64}), {}, 256), clprim::Error);
+}
+
+TEST_CASE("a fallback gives up one feature at a time, and ends at standard OpenCL") {
+  DeviceFacts facts = hopper();
+  REQUIRE(drop_feature(facts));
+  CHECK((!facts.wgmma && facts.nvidia_sm == 90));
+  REQUIRE(drop_feature(facts));
+  CHECK((facts.nvidia_sm == 0 && facts.max_group_size == 256 && facts.local_memory_bytes == 32 * kib));
+  CHECK_FALSE(drop_feature(facts));
+
+  REQUIRE(shrink_groups(facts, 128));
+  CHECK((facts.max_group_size == 64 && facts.shape == Shape::gpu));
+  REQUIRE(shrink_groups(facts, 64));
+  CHECK(facts.shape == Shape::cpu);
+  CHECK_FALSE(shrink_groups(facts, 1));
+}
+
+TEST_CASE("only NVIDIA's groups wait on one another, and only for 32-bit integer sums") {
+  CHECK(plan_sweep({power(20), 4, 0, true}, hopper()).route == SweepRoute::look_back);
+  CHECK(plan_sweep({power(20), 4, 0, false}, hopper()).route == SweepRoute::two_pass);
+  CHECK(plan_sweep({power(20), 4, 0, true}, {}).route == SweepRoute::two_pass);
+  CHECK(plan_sweep({power(15), 4, 0, true}, {}).route == SweepRoute::one_chunk);
+  CHECK(plan_sweep({power(15), 4, 1, true}, {}).route == SweepRoute::two_pass);
+}
+
+TEST_CASE("a sweep's chunks cover its elements, and stay few") {
+  DeviceFacts cpu;
+  cpu.shape = Shape::cpu;
+  for (const DeviceFacts& facts : {DeviceFacts{}, cpu}) {
+    for (const std::size_t count : {power(0), power(25) + 1, power(31) - 1, power(32) + 1}) {
+      const SweepPlan plan = plan_sweep({count, 4, 33}, facts);
+      CHECK(plan.shift == 1);
+      CHECK(plan.chunks <= 4096);
+      CHECK(plan.chunks * plan.chunk_length >= count + 1);
+      CHECK((plan.chunks - 1) * plan.chunk_length < count + 1);
+    }
+  }
+}
+
+TEST_CASE("every finite half survives a round trip, and a float between two halves goes to the even one") {
+  CHECK(half_to_float(0x3C00) == 1);
+  CHECK(half_to_float(0x8001) == -0x1p-24F);
+  int wrong = 0;
+  for (std::uint16_t half = 0; half < 0x7BFF; ++half) {
+    const float middle = (half_to_float(half) + half_to_float(static_cast<std::uint16_t>(half + 1))) / 2;
+    wrong += float_to_half(-half_to_float(half)) != (half | 0x8000) || float_to_half(middle) != half + half % 2;
+  }
+  CHECK(wrong == 0);
+  CHECK(float_to_half(65519.0F) == 0x7BFF);
+  CHECK(float_to_half(65520.0F) == 0x7C00);
+  CHECK(std::isnan(half_to_float(float_to_half(NAN))));
+}
