@@ -19,6 +19,10 @@ Define width(Type type) { return {"ELEMENT_BITS", 8 * bytes_of(type)}; }
 
 Program& stream_program(Call& call, Type type) { return call.program("top_k/stream.cl", {width(type)}); }
 
+Program& teams_program(Call& call, Type type, const GroupShape& group) {
+  return call.program("top_k/teams.cl", {width(type), {"GROUP", group.size}, {"ITEMS", group.items}});
+}
+
 Program& select_program(Call& call, Type type, const GroupShape& group) {
   return call.program("top_k/select.cl",
                       {width(type), {"GROUP", group.size}, {"ITEMS", group.items}, {"TILE_LOADS", group.tile_loads}});
@@ -71,6 +75,7 @@ class Batch {
   void record() {
     const Call::ScratchScope scope(call_);
     if (plan_.method == Method::stream) return stream();
+    if (plan_.method == Method::teams) return teams();
     if (plan_.builder != Builder::none) pyramids_ = call_.scratch(rows_ * plan_.pyramid.stride, bytes_of(shape_.type));
     if (plan_.builder == Builder::own_launch) summarize();
     return plan_.method == Method::select ? select() : merge();
@@ -107,6 +112,13 @@ class Batch {
     if (plan.parts == 1) return;
     launch_on_rows(program, "join_parts", Grid::tasks({rows_}), ranges_.values, ranges_.indices, u32(shape_.k),
                    padding(), u32(plan.parts), bests, entries(best_count));
+  }
+
+  void teams() {
+    const std::size_t group = plan_.group.size;
+    launch_on_rows(teams_program(call_, shape_.type, plan_.group), "select_in_teams",
+                   Grid::groups({ceil_div(rows_, group >> plan_.team_bits)}, {group}), ranges_.values, ranges_.indices,
+                   u32(shape_.k), padding(), cl_ulong{rows_}, u32(plan_.team_bits));
   }
 
   void summarize() {
@@ -172,6 +184,7 @@ void build_top_k(Call& call, const DeviceFacts& facts, Type type) {
     return;
   }
   for (const top_k::GroupShape& group : top_k::select_groups(facts)) top_k::select_program(call, type, group);
+  top_k::teams_program(call, type, top_k::plain_group(facts));
   top_k::summarize_program(call, type, top_k::plain_group(facts));
   top_k::merge_program(call, type, top_k::plain_group(facts));
 }

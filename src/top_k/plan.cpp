@@ -23,6 +23,9 @@ constexpr std::size_t least_part = 64 * kib;  // Columns, and at least this many
 constexpr std::size_t least_part_per_k = 256;
 constexpr std::size_t stream_step = 64;  // Columns appended between two looks at a list's size.
 
+constexpr std::size_t largest_team = 64;
+constexpr std::size_t most_columns_each = 32;
+
 // Selection's cost, in the time that one group takes to sweep one element.
 constexpr std::size_t top_level_sweeps = 3;
 constexpr std::size_t row_sweeps = 4;             // With no pyramid; ranks are worked out again in each.
@@ -71,6 +74,27 @@ Plan plan_stream(const TopK& shape, const DeviceFacts& facts) {
   plan.stream = stream;
   plan.batch_rows = shape.rows;
   plan.scratch_bytes = stream.workers * worker_bytes + part_bytes;
+  return plan;
+}
+
+// Twice k members keep the limit tight. Counting costs the square of a team's size, so teams stay small.
+std::size_t team_size(const TopK& shape) {
+  constexpr std::size_t columns_each = 8, usual_size = 32;
+  const std::size_t to_read = std::min(ceil_div(shape.columns, columns_each), usual_size);
+  return ceil_pow2(std::max(to_read, std::min(2 * shape.k, shape.columns)));
+}
+
+bool suits_teams(const TopK& shape, const DeviceFacts& facts) {
+  const std::size_t size = team_size(shape), columns_each = ceil_div(shape.columns, size);
+  return size <= largest_team && columns_each <= most_columns_each &&
+         shape.k * columns_each <= size * plain_group(facts).items;
+}
+
+Plan plan_teams(const TopK& shape, const DeviceFacts& facts) {
+  Plan plan;
+  plan.method = Method::teams;
+  plan.group = plain_group(facts);
+  plan.team_bits = log2_of(team_size(shape));
   return plan;
 }
 
@@ -159,7 +183,7 @@ Plan plan_merge(const TopK& shape, const DeviceFacts& facts) {
 
 }  // namespace
 
-GroupShape plain_group(const DeviceFacts& facts) { return {std::min<std::size_t>(256, facts.max_group_size), 0, 4}; }
+GroupShape plain_group(const DeviceFacts& facts) { return {std::min<std::size_t>(256, facts.max_group_size), 8, 4}; }
 
 std::array<GroupShape, 3> select_groups(const DeviceFacts& facts) {
   const std::size_t plain = plain_group(facts).size;
@@ -192,7 +216,9 @@ std::size_t merge_places(const Plan& plan, const TopK& shape, std::size_t level)
 
 Plan make_plan(const TopK& shape, const DeviceFacts& facts) {
   if (facts.shape == Shape::cpu) return plan_stream(shape, facts);
-  Plan plan = holds(select_groups(facts).back(), shape.k) ? plan_select(shape, facts) : plan_merge(shape, facts);
+  Plan plan = suits_teams(shape, facts)                     ? plan_teams(shape, facts)
+              : holds(select_groups(facts).back(), shape.k) ? plan_select(shape, facts)
+                                                            : plan_merge(shape, facts);
   const std::size_t row_bytes = plan.pyramid.stride * bytes_of(shape.type) + 2 * plan.runs_stride * entry_bytes;
   plan.batch_rows = row_bytes == 0 ? shape.rows : affordable(shape.rows, row_bytes, shape, facts);
   plan.scratch_bytes = plan.batch_rows * row_bytes;
@@ -201,6 +227,7 @@ Plan make_plan(const TopK& shape, const DeviceFacts& facts) {
 
 std::string route_name(const Plan& plan) {
   if (plan.method == Method::stream) return plan.stream.parts > 1 ? "split_rows" : "whole_rows";
+  if (plan.method == Method::teams) return "teams";
   if (plan.method == Method::merge) return plan.builder == Builder::none ? "merge" : "pyramid_merge";
   constexpr std::array<const char*, 4> names{"select", "pyramid", "split_pyramid", "two_pass_pyramid"};
   return names[static_cast<std::size_t>(plan.builder)];

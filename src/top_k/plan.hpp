@@ -11,6 +11,7 @@ namespace clprim::detail::top_k {
 
 enum class Method {
   stream,  // The CPU shape: stream.cl.
+  teams,   // Short rows and a small k, several rows to a work-group: teams.cl.
   select,  // One work-group selects and sorts a row's k in local memory: select.cl.
   merge,   // For a k too large for that: merge.cl.
 };
@@ -56,6 +57,7 @@ struct Plan {
   GroupShape group;
   Builder builder = Builder::none;
   Pyramid pyramid;
+  std::size_t team_bits = 0;       // teams: log2 of the items that share a row.
   std::size_t groups_per_row = 1;  // select
   std::size_t most = 0;            // select: candidates that a level may keep.
   std::size_t runs_stride = 0;     // merge: entries for a row in each of two buffers.
@@ -72,7 +74,7 @@ Plan make_plan(const TopK& shape, const DeviceFacts& facts);
 // The route's name without its family.
 std::string route_name(const Plan& plan);
 
-// The groups of select.cl, smallest first, and the group of summarize.cl and merge.cl.
+// The groups of select.cl, smallest first, and the group of the other GPU kernels.
 std::array<GroupShape, 3> select_groups(const DeviceFacts& facts);
 GroupShape plain_group(const DeviceFacts& facts);
 

@@ -68,6 +68,7 @@ bool is_sound(const Plan& plan, const TopK& shape, const DeviceFacts& facts) {
 }  // namespace
 
 TEST_CASE("top_k plans: routes by kind of shape") {
+  CHECK_EQ(route({4096, 256, 8}, hopper), "teams");
   CHECK_EQ(route({16, 1000, 400}, hopper), "select");
   CHECK_EQ(route({1024, 32000, 10}, hopper), "pyramid");
   CHECK_EQ(route({16, 200000, 400}, hopper), "split_pyramid");

@@ -23,7 +23,8 @@ std::vector<Route> routes() {
   }
   const bool nvidia = test::family() == "nvidia";
   const std::size_t too_many = plans::select_groups(test::facts()).back().capacity();
-  std::vector<Route> gpu{{"select", {3, 200, 8}},
+  std::vector<Route> gpu{{"teams", {11, 200, 8}},
+                         {"select", {3, 200, 70}},
                          {"select", {2, 901, too_many / 9}},
                          {nvidia ? "split_pyramid" : "two_pass_pyramid", {1, 40001, 50}},
                          {"merge", {1, too_many + 999, too_many}}};
