@@ -33,6 +33,9 @@ class CLPRIM_API QuantWeights {
 // gelu is the erf form.
 enum class Activation { none, relu, gelu, gelu_tanh, silu, tanh };
 
+// few_rows streams the weights once for a few rows at a time; tiled shares them among many.
+enum class MatmulRoute { automatic, few_rows, tiled };
+
 // output[m][n] = activation(activations[m][k] * weights^T + bias[n]) + addend[m][n]
 struct Matmul {
   std::size_t m = 1;
@@ -46,6 +49,7 @@ struct Matmul {
   // Routed experts: u32 [m][experts_per_row]. The output is then [m][experts_per_row][n] and the bias [experts][n].
   View expert_ids{};
   std::size_t experts_per_row = 1;
+  MatmulRoute route = MatmulRoute::automatic;  // A device with no tiled kernel takes few_rows regardless.
 };
 
 }  // namespace clprim

@@ -1,0 +1,134 @@
+// Few rows on any GPU. A group owns STRIPS strips and splits k among slices of 32 work-items; each item streams its own
+// lane of the blocks straight from memory, against activations staged in local memory. The parts are then added in a
+// fixed order, which is the same in every kernel here, so a row's bits do not depend on the batch.
+//
+// Set by the host: GROUP and STRIPS, whose product is at most 256.
+#include "matmul/epilogue.clh"
+
+#define MAX_ROWS 8
+#define EACH_ROW(i) UNROLLED_TO(i, rows, MAX_ROWS)
+#define SLICES (GROUP / LANES)
+#define COLUMNS (STRIPS * STRIP_COLUMNS)
+#define PARTS (4 * SLICES)  // Work-items that share an output.
+#define QUADS_PER_BLOCK (BLOCK_K / 4)
+#define POOL_QUADS 1024
+#define PART_PITCH (MAX_ROWS * COLUMNS + 8)  // Padded, so that a slice's stores fall in different banks.
+#define POOL_FLOATS (4 * POOL_QUADS + 8 * PARTS)
+
+DEFINE_LOAD_SHARE(global)
+
+INLINE float4 decode(const Share* share, uint mask, uint step, uint side) {
+#define CODE(j) CODE_VALUE(as_float, word_at(share->words[SIDE_PLANE(side)], step), mask, SIDE_SHIFT(side), j)
+  return (float4)(CODE(0), CODE(1), CODE(2), CODE(3));
+}
+
+INLINE float add_products(float sum, float4 a, float4 b) {
+  sum = a.x * b.x + sum;
+  sum = a.y * b.y + sum;
+  sum = a.z * b.z + sum;
+  return a.w * b.w + sum;
+}
+
+// Stages `quads` float4 of each row, from `first_block` on. Each holds the four activations that one word meets.
+INLINE void stage(const Batch* batch, local float4* pool, uint first_block, const uint rows, const uint quads) {
+  const uint used = min(quads, (batch->blocks - first_block) * QUADS_PER_BLOCK);
+  const uint whole = min(used, (batch->job.k / STEP_K - first_block * STEPS) * 4);
+#define QUAD_START(quad) (first_block * BLOCK_K + (quad) / 4 * STEP_K + CODE_POSITION((quad) % 4, 0))
+#pragma unroll 4
+  for (uint quad = get_local_id(0); quad < whole; quad += GROUP) {
+    EACH_ROW(row) {
+      const global element* from = activations_of(batch, row) + QUAD_START(quad);
+      pool[row * quads + quad] =
+          (float4)(load_element(from), load_element(from + 1), load_element(from + 8), load_element(from + 9));
+    }
+  }
+#pragma unroll 1
+  for (uint i = get_local_id(0); i < (used - whole) * 4 * rows; i += GROUP) {
+    const uint row = i % rows, j = i / rows % 4, quad = whole + i / rows / 4;
+    ((local float*)pool)[(row * quads + quad) * 4 + j] =
+        activation_at(batch, activations_of(batch, row), QUAD_START(quad) + CODE_POSITION(0, j));
+  }
+}
+
+// `staged` is the lane's first quad of this block in row 0.
+INLINE void add_block(float2 sums[MAX_ROWS][STRIPS], const Share shares[STRIPS], uint mask, const local float4* staged,
+                      const uint rows, const uint quads) {
+  UNROLLED(span, SPANS) {
+    float2 products[MAX_ROWS][STRIPS];
+    float totals[MAX_ROWS];
+    UNROLLED(i, STEPS_PER_SPAN) {
+      const uint step = span * STEPS_PER_SPAN + i;
+      EACH_ROW(row) {
+        const float4 a = staged[row * quads + 4 * step];
+        totals[row] = add_products(i == 0 ? 0.0f : totals[row], a, (float4)1.0f);
+        UNROLLED(strip, STRIPS) {
+          const float2 before = i == 0 ? (float2)0.0f : products[row][strip];
+          products[row][strip] = (float2)(add_products(before.x, a, decode(&shares[strip], mask, step, 0)),
+                                          add_products(before.y, a, decode(&shares[strip], mask, step, 1)));
+        }
+      }
+    }
+    EACH_ROW(row) {
+      UNROLLED(strip, STRIPS) {
+        sums[row][strip] = products[row][strip] * side_values(shares[strip].scales.spans[span]) + sums[row][strip];
+        if (OFFSETS) sums[row][strip] = totals[row] * side_values(shares[strip].offsets.spans[span]) + sums[row][strip];
+      }
+    }
+  }
+}
+
+INLINE void multiply(const Batch* batch, local float4* pool, const uint rows) {
+  const uint item = get_local_id(0), lane = item % LANES, slice = item / LANES;
+  const uint first_strip = group_index(1) * STRIPS;
+  const uint quads = POOL_QUADS / rows, chunk_blocks = quads / QUADS_PER_BLOCK;
+
+  float2 sums[MAX_ROWS][STRIPS];
+  const global uchar* strips[STRIPS];
+  Share next[STRIPS];
+  UNROLLED(strip, STRIPS) {
+    strips[strip] = weights_of(batch, first_strip + strip);
+    if (slice < batch->blocks) next[strip] = load_share(strips[strip] + slice * BLOCK_BYTES, lane);
+    EACH_ROW(row) sums[row][strip] = 0.0f;
+  }
+
+  for (uint first = 0; first < batch->blocks; first += chunk_blocks) {
+    stage(batch, pool, first, rows, quads);
+    local_barrier();
+    const uint end = min(first + chunk_blocks, batch->blocks);
+    for (uint block = first + slice; block < end; block += SLICES) {
+      const index_t ahead = (index_t)min(block + SLICES, batch->blocks - 1) * BLOCK_BYTES;
+      Share shares[STRIPS];
+      UNROLLED(strip, STRIPS) {
+        shares[strip] = next[strip];
+        next[strip] = load_share(strips[strip] + ahead, lane);
+      }
+      add_block(sums, shares, batch->job.code_mask, pool + (block - first) * QUADS_PER_BLOCK + lane % 4, rows, quads);
+    }
+    local_barrier();
+  }
+
+  local float* parts = (local float*)pool;
+  EACH_ROW(row) {
+    UNROLLED(strip, STRIPS) {
+      local float* to = parts + (4 * slice + lane % 4) * PART_PITCH + row * COLUMNS + strip * STRIP_COLUMNS + lane / 4;
+      to[0] = sums[row][strip].x;
+      to[PAIRS] = sums[row][strip].y;
+    }
+  }
+  local_barrier();
+  for (uint i = item; i < rows * COLUMNS; i += GROUP) {
+    float sum = 0.0f;
+    UNROLLED(part, PARTS) sum += parts[part * PART_PITCH + i];
+    finish(batch, i / COLUMNS, first_strip * STRIP_COLUMNS + i % COLUMNS, sum);
+  }
+}
+
+#define DEFINE_KERNEL(ROWS)                     \
+  KERNEL(GROUP) rows_##ROWS(MATMUL_ARGUMENTS) { \
+    local float4 pool[POOL_FLOATS / 4];         \
+    const Batch batch = OPEN_BATCH();           \
+    multiply(&batch, pool, ROWS);               \
+  }
+DEFINE_KERNEL(1)
+DEFINE_KERNEL(4)
+DEFINE_KERNEL(8)

@@ -1,0 +1,106 @@
+// Many rows on any GPU. A group owns 128 x 128 outputs and a work-item 8 x 8 of them. For each step of 16 along k the
+// group dequantizes its weights into local memory once, while the next step's loads are under way.
+#include "matmul/epilogue.clh"
+
+#define TILE 128
+#define SIDE 16           // Work-items along each side of the tile.
+#define PITCH (TILE + 4)  // Padded, so that the transposing stores fall in different banks.
+#define LOADED_ROWS 4     // A work-item loads two activations from each of this many rows.
+#define STEPS_PER_PART 8  // For f32's bound, long sums go in parts. f16's does not need the registers that takes.
+
+// What one work-item brings to a step.
+typedef struct {
+  element activations[LOADED_ROWS][2];
+  uint words[PLANES];
+  Sides scales, offsets;
+} Load;
+
+INLINE Load load_step(const Batch* batch, const global element* rows[LOADED_ROWS], const global uchar* strip,
+                      uint step) {
+  const uint item = get_local_id(0), lane = item % LANES;
+  Load load;
+  UNROLLED(i, 2) {
+    const uint position = step * STEP_K + item % 8 + 8 * i;
+    UNROLLED(j, LOADED_ROWS) load.activations[j][i] = position < batch->job.k ? rows[j][position] : 0;
+  }
+  const global uchar* block = strip + (index_t)(step / STEPS) * BLOCK_BYTES;
+  UNROLLED(plane, PLANES) {
+    load.words[plane] = ((const global uint*)block)[(plane * LANES + lane) * STEPS + step % STEPS];
+  }
+  const uint sides = lane / 4 * SPANS + step % STEPS / STEPS_PER_SPAN;
+  load.scales = ((const global Sides*)(block + SCALES_AT))[sides];
+  load.offsets = OFFSETS ? ((const global Sides*)(block + OFFSETS_AT))[sides] : (Sides)0;
+  return load;
+}
+
+// Both tiles are [k][PITCH].
+INLINE void store_step(const Load* load, local float* activations, local float* weights) {
+  const uint item = get_local_id(0), lane = item % LANES;
+  UNROLLED(i, 2) {
+    UNROLLED(j, LOADED_ROWS) {
+      activations[(item % 8 + 8 * i) * PITCH + item / 8 + j * (GROUP / 8)] = element_value(load->activations[j][i]);
+    }
+  }
+  UNROLLED(j, 4) {
+    const float2 codes = (float2)(CODE_VALUE(as_float, load->words[SIDE_PLANE(0)], CODE_MASK, SIDE_SHIFT(0), j),
+                                  CODE_VALUE(as_float, load->words[SIDE_PLANE(1)], CODE_MASK, SIDE_SHIFT(1), j));
+    const float2 values = codes * side_values(load->scales) + side_values(load->offsets);
+    local float* to = weights + CODE_POSITION(lane % 4, j) * PITCH + item / LANES * STRIP_COLUMNS + lane / 4;
+    to[0] = values.x;
+    to[PAIRS] = values.y;
+  }
+}
+
+// sums[j] is eight consecutive rows of the work-item's column j. Its columns are four at `weights` and four half a tile
+// further on, so that neighbours read neighbouring vectors.
+INLINE void add_step(float8 sums[8], const local float4* activations, const local float4* weights) {
+  UNROLLED(k, STEP_K) {
+    const float8 a = (float8)(activations[k * PITCH / 4], activations[k * PITCH / 4 + 1]);
+#pragma unroll
+    for (uint j = 0; j < 8; j += 4) {
+      const float4 w = weights[k * PITCH / 4 + j / 4 * SIDE];
+      sums[j] = a * w.x + sums[j];
+      sums[j + 1] = a * w.y + sums[j + 1];
+      sums[j + 2] = a * w.z + sums[j + 2];
+      sums[j + 3] = a * w.w + sums[j + 3];
+    }
+  }
+}
+
+KERNEL(GROUP) rows_128(MATMUL_ARGUMENTS) {
+  local float4 activation_tile[STEP_K * PITCH / 4], weight_tile[STEP_K * PITCH / 4];
+  const Batch batch = OPEN_BATCH();
+  const uint item = get_local_id(0);
+  // 32 neighbours cover 8 x 4 places, which needs the fewest distinct reads.
+  const uint x = item % 8 + item / 32 % 2 * 8, y = item / 8 % 4 + item / 64 * 4;
+  const uint first_column = group_index(1) * TILE;
+  const uint steps = batch.blocks == 0 ? 0 : (job.k + STEP_K - 1) / STEP_K;
+
+  const global uchar* strip = weights_of(&batch, first_column / STRIP_COLUMNS + item / LANES);
+  const global element* rows[LOADED_ROWS];
+  UNROLLED(j, LOADED_ROWS) rows[j] = activations_of(&batch, item / 8 + j * (GROUP / 8));
+  float8 sums[8];
+  UNROLLED(j, 8) sums[j] = 0.0f;
+
+  Load load;
+  if (steps != 0) load = load_step(&batch, rows, strip, 0);
+  for (uint first = 0; first < steps; first += STEPS_PER_PART) {
+    float8 parts[8];
+    UNROLLED(j, 8) parts[j] = ELEMENT_BYTES == 4 ? (float8)0.0f : sums[j];
+    for (uint step = first; step < min(first + STEPS_PER_PART, steps); ++step) {
+      store_step(&load, (local float*)activation_tile, (local float*)weight_tile);
+      local_barrier();
+      load = load_step(&batch, rows, strip, min(step + 1, steps - 1));
+      add_step(parts, activation_tile + 2 * y, weight_tile + x);
+      local_barrier();
+    }
+    UNROLLED(j, 8) sums[j] = ELEMENT_BYTES == 4 ? sums[j] + parts[j] : parts[j];
+  }
+
+  // The sums shift past one copy of the epilogue, since indexing them by the loop would move them out of registers.
+#pragma unroll 1
+  for (uint j = 0; j < 8; ++j) {
+    finish_rows(&batch, 8 * y, first_column + j / 4 * (TILE / 2) + 4 * x + j % 4, sums[0]);
+    UNROLLED(i, 7) sums[i] = sums[i + 1];
+  }
+}

@@ -1,0 +1,40 @@
+// Each family's ways to run a matmul, with an estimate of their time. The router takes the quickest.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "matmul/plan.hpp"
+
+namespace clprim::detail {
+
+struct MatmulCandidates {
+  MatmulPlan few_rows;
+  std::optional<MatmulPlan> tiled;  // Absent where the device cannot run it.
+};
+
+MatmulCandidates cpu_candidates(const MatmulShape& shape, const DeviceFacts& facts);
+MatmulCandidates gpu_candidates(const MatmulShape& shape, const DeviceFacts& facts);
+MatmulCandidates nvidia_candidates(const MatmulShape& shape, const DeviceFacts& facts);
+
+// Adds the launches that sort routed slots into batches, if the plan has them.
+inline void keep_quicker(std::optional<MatmulPlan>& best, MatmulPlan plan, const MatmulShape& shape) {
+  constexpr double sorting_time = 20;
+  if (sorts_slots(shape, plan.batch_rows)) plan.microseconds += sorting_time;
+  if (!best || plan.microseconds < best->microseconds) best = plan;
+}
+
+// The batches to expect, if routed slots spread evenly over the experts.
+inline std::size_t likely_batches(const MatmulShape& shape, std::size_t batch_rows) {
+  if (!sorts_slots(shape, batch_rows)) return ceil_div(shape.slots, batch_rows);
+  const std::size_t used = std::min(shape.routed_experts, shape.slots);
+  return used * ceil_div(ceil_div(shape.slots, used), batch_rows);
+}
+
+// Work-groups, as a real number since the product may pass any integer type before the launch is refused.
+inline double likely_groups(const MatmulShape& shape, const MatmulPlan& plan) {
+  return static_cast<double>(likely_batches(shape, plan.batch_rows)) *
+         static_cast<double>(ceil_div(shape.n, plan.columns));
+}
+
+}  // namespace clprim::detail

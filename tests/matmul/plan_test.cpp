@@ -1,0 +1,172 @@
+// The router and the packed format, with no device.
+#include "matmul/plan.hpp"
+
+#include "matmul/product.hpp"
+
+using namespace clprim::detail;
+using clprim::MatmulRoute;
+using clprim::Type;
+
+namespace {
+
+DeviceFacts gpu() {
+  DeviceFacts facts;
+  facts.compute_units = 132;
+  return facts;
+}
+
+DeviceFacts cpu() {
+  DeviceFacts facts;
+  facts.shape = Shape::cpu;
+  facts.compute_units = 8;
+  return facts;
+}
+
+DeviceFacts ampere() {
+  DeviceFacts facts = gpu();
+  facts.nvidia_sm = 80;
+  facts.max_group_size = 1024;
+  facts.local_memory_bytes = 48 * kib;
+  return facts;
+}
+
+DeviceFacts hopper() {
+  DeviceFacts facts = ampere();
+  facts.nvidia_sm = 90;
+  facts.wgmma = true;
+  facts.local_memory_bytes = 224 * kib;
+  return facts;
+}
+
+MatmulShape shape_of(std::size_t m, std::size_t k, std::size_t n) { return {m, n, k}; }
+
+// Shapes from tiny to huge, in the smallest and the largest format.
+std::vector<MatmulShape> many_shapes() {
+  std::vector<MatmulShape> shapes;
+  for (const WeightFormat& format : {WeightFormat{4, 1, 2, false}, WeightFormat{8, 4, 4, true}}) {
+    for (const std::size_t m : {1, 2, 8, 9, 17, 32, 33, 500, 1 << 30}) {
+      for (const std::size_t k : {0, 1, 64, 385, 4096, 1 << 30}) {
+        for (const std::size_t n : {1, 17, 384, 4096, 14336, 28672, 65537, 1 << 30}) {
+          shapes.push_back(shape_of(m, k, n));
+          shapes.back().format = format;
+        }
+      }
+    }
+  }
+  return shapes;
+}
+
+}  // namespace
+
+TEST_CASE("few rows are never tiled, however wide; many rows are") {
+  for (const DeviceFacts& facts : {cpu(), gpu(), hopper()}) {
+    CHECK_FALSE(plan_matmul(shape_of(1, 2048, 65536), facts).tiled);
+    CHECK_FALSE(plan_matmul(shape_of(4, 4096, 14336), facts).tiled);
+    CHECK(plan_matmul(shape_of(512, 4096, 4096), facts).tiled);
+    CHECK(plan_matmul(shape_of(2048, 4096, 4096), facts).tiled);
+  }
+}
+
+TEST_CASE("tensor cores take f16 whose scales fit, from Ampere on") {
+  MatmulShape shape = shape_of(2048, 4096, 4096);
+  CHECK(plan_matmul(shape, hopper()).family == MatmulFamily::nvidia);
+  CHECK(plan_matmul(shape, ampere()).family == MatmulFamily::nvidia);
+  CHECK_FALSE(plan_matmul(shape, ampere()).tiled);
+  DeviceFacts turing = ampere();
+  turing.nvidia_sm = 75;
+  CHECK(plan_matmul(shape, turing).family == MatmulFamily::gpu);
+  shape.format.fits_half = false;
+  CHECK(plan_matmul(shape, hopper()).family == MatmulFamily::gpu);
+}
+
+TEST_CASE("a small work-group limit leaves the few-row route") {
+  DeviceFacts facts = gpu();
+  facts.max_group_size = 64;
+  const MatmulPlan plan = plan_matmul(shape_of(2048, 4096, 4096), facts);
+  CHECK_FALSE(plan.tiled);
+  CHECK(plan.group_size == 64);
+}
+
+TEST_CASE("small shapes take one launch, aligned or not") {
+  for (MatmulShape shape : {shape_of(16, 384, 1152), shape_of(16, 1537, 384), shape_of(1, 2048, 2048)}) {
+    shape.aligned = false;
+    CHECK_FALSE(plan_matmul(shape, hopper()).align_rows);
+  }
+}
+
+TEST_CASE("the few-row ring fits local memory for every shape") {
+  for (const DeviceFacts& facts : {ampere(), hopper()}) {
+    for (MatmulShape shape : many_shapes()) {
+      for (const bool invariant : {false, true}) {
+        shape.route = MatmulRoute::few_rows;
+        shape.batch_invariant = invariant;
+        const MatmulPlan plan = plan_matmul(shape, facts);
+        const MatmulSplit& split = plan.split;
+        const std::size_t stage = split.depth * (plan.columns / 16 * shape.format.block_bytes()) +
+                                  plan.batch_rows * (split.depth * std::size_t{128} + 16);
+        REQUIRE(split.stages >= 1);
+        REQUIRE(split.stages * stage <= plan.pool_bytes);
+        REQUIRE(split.members * plan.kernel_rows * (plan.columns + 4) * sizeof(float) <= plan.pool_bytes);
+        REQUIRE(plan.pool_bytes < facts.local_memory_bytes);
+        REQUIRE(split.teams * split.members + 2 <= plan.group_size / 32);
+        REQUIRE(split.depth % split.members == 0);
+      }
+    }
+  }
+}
+
+TEST_CASE("with batch_invariant, m changes nothing that orders a sum") {
+  for (const DeviceFacts& facts : {cpu(), gpu(), ampere(), hopper()}) {
+    for (MatmulShape shape : many_shapes()) {
+      shape.batch_invariant = true;
+      const MatmulPlan plan = plan_matmul(shape, facts);
+      shape.slots = 1;
+      const MatmulPlan single = plan_matmul(shape, facts);
+      REQUIRE_FALSE(plan.tiled);
+      REQUIRE(plan.group_size == single.group_size);
+      REQUIRE(plan.split.members == single.split.members);
+    }
+  }
+}
+
+TEST_CASE("routed slots are sorted only when they share experts") {
+  MatmulShape shape = shape_of(2, 4096, 14336);
+  shape.routed_experts = 8;
+  for (const DeviceFacts& facts : {cpu(), gpu(), hopper()}) {
+    shape.slots = 2;
+    CHECK(plan_matmul(shape, facts).batch_rows == 1);
+    shape.slots = 4096;
+    CHECK(plan_matmul(shape, facts).tiled);
+  }
+  shape.slots = 20;  // Nine batches of one slot, and the other eleven slots in one of them.
+  CHECK(most_batches(shape, 8) == 10);
+}
+
+TEST_CASE("the format is the smallest that is exact") {
+  clprim::QuantMatrix matrix = test::random_matrix({}, 4, 256);
+  CHECK(choose_format(matrix).block_bytes() == 576);
+  for (const auto& [group_size, spans] : {std::pair{16U, 4U}, {48, 4}, {96, 2}, {128, 1}, {0, 1}}) {
+    CHECK(choose_format(test::random_matrix({Type::f16, 4, group_size}, 4, 250)).spans == spans);
+  }
+  SUBCASE("offsets that are all zero are dropped") {
+    matrix.offsets.assign(matrix.scales.size(), 0);
+    CHECK_FALSE(choose_format(matrix).offsets);
+  }
+  SUBCASE("a subnormal half stays one") {
+    matrix.scales[0] = 0x3p-24F;
+    CHECK(choose_format(matrix).parameter_bytes == 2);
+  }
+  SUBCASE("a half whose weights overflow does not") {
+    matrix.scales.assign(matrix.scales.size(), 8188);
+    CHECK(choose_format(matrix).parameter_bytes == 2);
+    matrix.scales[0] = 8192;
+    CHECK(choose_format(matrix).parameter_bytes == 4);
+    CHECK(choose_format(matrix).fits_half);
+  }
+  SUBCASE("scales too far apart for any gain") {
+    matrix.scales[0] = 1e-7F;
+    CHECK(choose_format(matrix).fits_half);
+    matrix.scales[0] = 1e-12F;
+    CHECK_FALSE(choose_format(matrix).fits_half);
+  }
+}

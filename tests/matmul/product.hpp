@@ -1,0 +1,235 @@
+// One matmul from end to end: random inputs, the device's output, and a float64 reference with the error bound.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "runtime/half.hpp"
+#include "support/support.hpp"
+
+namespace test {
+
+using clprim::Activation;
+using clprim::MatmulRoute;
+using clprim::Type;
+
+// What selects a program. A group size of 0 stands for all of k.
+struct Kind {
+  Type type = Type::f16;
+  int bits = 4;
+  std::size_t group_size = 32;
+  bool float_scales = false, offsets = false;
+};
+
+inline float to_half_precision(float value) {
+  return clprim::detail::half_to_float(clprim::detail::float_to_half(value));
+}
+
+inline std::vector<float> random_values(std::size_t count, float spread, bool halves, unsigned seed) {
+  std::mt19937 engine(seed);
+  std::uniform_real_distribution<float> distribution(-spread, spread);
+  std::vector<float> values(count);
+  for (float& value : values) value = halves ? to_half_precision(distribution(engine)) : distribution(engine);
+  return values;
+}
+
+inline clprim::QuantMatrix random_matrix(const Kind& kind, std::size_t n, std::size_t k, std::size_t experts = 1) {
+  clprim::QuantMatrix matrix;
+  matrix.n = n;
+  matrix.k = k;
+  matrix.bits = kind.bits;
+  matrix.group_size = kind.group_size != 0 ? kind.group_size : k;
+  matrix.experts = experts;
+  matrix.codes = random_bits<std::int8_t>(experts * n * k, 1);
+  for (std::int8_t& code : matrix.codes) code = static_cast<std::int8_t>(code >> (8 - kind.bits));
+  const std::size_t groups = k == 0 ? 0 : experts * n * ((k + matrix.group_size - 1) / matrix.group_size);
+  matrix.scales = random_values(groups, kind.bits == 4 ? 0.05F : 0.003F, !kind.float_scales, 2);
+  // None is so near zero that f16 could not hold it beside the largest.
+  for (float& scale : matrix.scales) scale = std::abs(scale) < 1e-6F ? 0 : scale;
+  if (kind.offsets) matrix.offsets = random_values(groups, 0.1F, !kind.float_scales, 3);
+  return matrix;
+}
+
+// A device array of f32 or f16, seen from the host as floats.
+class Numbers {
+ public:
+  Numbers(const std::vector<float>& values, Type type, std::size_t offset, cl_mem_flags flags)
+      : halves_(type == Type::f16), offset_(offset), bytes_(encode(values), offset * width(), flags) {}
+
+  operator clprim::View() const { return {bytes_.buffer(), offset_}; }
+
+  std::vector<float> read() const {
+    const std::vector<unsigned char> bytes = bytes_.read();
+    std::vector<float> values(bytes.size() / width());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      std::uint16_t half = 0;
+      std::memcpy(halves_ ? static_cast<void*>(&half) : &values[i], &bytes[i * width()], width());
+      if (halves_) values[i] = clprim::detail::half_to_float(half);
+    }
+    return values;
+  }
+
+ private:
+  std::size_t width() const { return halves_ ? 2 : 4; }
+  std::vector<unsigned char> encode(const std::vector<float>& values) const {
+    std::vector<unsigned char> bytes(values.size() * width());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const std::uint16_t half = clprim::detail::float_to_half(values[i]);
+      std::memcpy(&bytes[i * width()], halves_ ? static_cast<const void*>(&half) : &values[i], width());
+    }
+    return bytes;
+  }
+
+  bool halves_;
+  std::size_t offset_;
+  Array<unsigned char> bytes_;
+};
+
+inline double activate(double x, Activation activation) {
+  switch (activation) {
+    case Activation::relu:
+      return std::max(x, 0.0);
+    case Activation::gelu:
+      return x / 2 * std::erfc(-x / std::sqrt(2.0));
+    case Activation::gelu_tanh:
+      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::acos(-1.0)) * (x + 0.044715 * x * x * x)));
+    case Activation::silu:
+      return x / (1 + std::exp(-x));
+    case Activation::tanh:
+      return std::tanh(x);
+    default:
+      return x;
+  }
+}
+
+// The inputs are packed here; run() spreads them out by the strides, with NaN in the gaps.
+struct Product {
+  Product(const Kind& kind, std::size_t m, std::size_t k, std::size_t n, MatmulRoute route, std::size_t experts = 1)
+      : matrix(random_matrix(kind, n, k, experts)), activations(random_values(m * k, 1, kind.type == Type::f16, 4)) {
+    options.m = m;
+    options.type = kind.type;
+    options.route = route;
+  }
+
+  Product& with_epilogue(Activation activation) {
+    options.activation = activation;
+    bias = random_values((ids.empty() ? 1 : matrix.experts) * matrix.n, 2, options.type == Type::f16, 5);
+    addend = random_values(slots() * matrix.n, 2, options.type == Type::f16, 6);
+    return *this;
+  }
+
+  std::size_t slots() const { return options.m * options.experts_per_row; }
+
+  // The packed output. Checks that the gaps between its rows were left alone.
+  std::vector<float> run() const {
+    const std::size_t n = matrix.n;
+    const std::size_t stride = std::max(n, options.output_stride);
+    const auto upload = [&](const std::vector<float>& values, cl_mem_flags flags) {
+      return Numbers(values, options.type, offset, flags);
+    };
+    const Numbers input = upload(spread(activations, matrix.k, options.activations_stride), CL_MEM_READ_ONLY);
+    const Numbers output = in_place
+                               ? upload(spread(addend, n, stride), CL_MEM_READ_WRITE)
+                               : upload(spread(std::vector<float>(slots() * n, nan), n, stride), CL_MEM_WRITE_ONLY);
+    clprim::Matmul call = options;
+    if (!bias.empty()) call.bias = upload(bias, CL_MEM_READ_ONLY);
+    if (!addend.empty()) call.addend = in_place ? output : upload(spread(addend, n, stride), CL_MEM_READ_ONLY);
+    if (!ids.empty()) call.expert_ids = Array<cl_uint>(ids, offset, CL_MEM_READ_ONLY);
+    const clprim::QuantWeights weights = workspace().make_weights(matrix);
+    workspace().quant_matmul(input, ids.empty() ? weights.expert(expert) : weights, output, call);
+
+    const std::vector<float> strided = output.read();
+    std::vector<float> packed;
+    std::size_t gaps_written = 0;
+    for (std::size_t i = 0; i < strided.size(); ++i) {
+      if (i % stride < n) packed.push_back(strided[i]);
+      if (i % stride >= n && !std::isnan(strided[i])) ++gaps_written;
+    }
+    CHECK(gaps_written == 0);
+    return packed;
+  }
+
+  // Runs, and checks the route and every output.
+  void check() const {
+    CAPTURE(options.m);
+    CAPTURE(matrix.k);
+    CAPTURE(matrix.n);
+    CAPTURE(matrix.bits);
+    CAPTURE(options.type);
+    const std::vector<float> output = run();
+    if (options.route != MatmulRoute::automatic) CHECK(route() == expected_route());
+    CHECK(first_error(output) == "");
+  }
+
+  std::string expected_route() const {
+    const bool cpu = facts().shape == clprim::detail::Shape::cpu;
+    const bool tensor_cores = !cpu && facts().nvidia_sm >= 80 && options.type == Type::f16 && !wide_scales;
+    const bool has_tiled = cpu || (tensor_cores ? facts().wgmma : facts().max_group_size >= 256);
+    return std::string(cpu            ? "cpu/"
+                       : tensor_cores ? "nvidia/"
+                                      : "gpu/") +
+           (has_tiled && options.route == MatmulRoute::tiled ? "tiled" : "few_rows");
+  }
+
+  clprim::QuantMatrix matrix;
+  clprim::Matmul options;
+  std::vector<float> activations, bias, addend;
+  std::vector<cl_uint> ids;
+  std::size_t expert = 0;    // The view to take, if there are no ids.
+  std::size_t offset = 0;    // Of every argument in its buffer.
+  bool in_place = false;     // The addend is the output.
+  bool wide_scales = false;  // The scales span more than f16 can.
+
+ private:
+  static constexpr float nan = std::numeric_limits<float>::quiet_NaN();
+
+  static std::vector<float> spread(const std::vector<float>& packed, std::size_t length, std::size_t stride) {
+    if (stride == 0 || packed.empty()) return packed;
+    std::vector<float> strided((packed.size() / length - 1) * stride + length, nan);
+    for (std::size_t i = 0; i < packed.size(); ++i) strided[i / length * stride + i % length] = packed[i];
+    return strided;
+  }
+
+  struct Exact {
+    double value = 0, tolerance = 0;
+  };
+
+  Exact reference(std::size_t slot, std::size_t column) const {
+    const std::size_t k = matrix.k;
+    const std::size_t chosen = ids.empty() ? expert : ids[slot];
+    double sum = 0, magnitude = 0, bias_value = 0;
+    if (chosen < matrix.experts) {
+      const std::size_t row = chosen * matrix.n + column;
+      const float* inputs = activations.data() + slot / options.experts_per_row * k;
+      for (std::size_t first = 0; first < k; first += matrix.group_size) {
+        const std::size_t group = row * ((k - 1) / matrix.group_size + 1) + first / matrix.group_size;
+        const double shift = matrix.offsets.empty() ? 0 : matrix.offsets[group];
+        for (std::size_t i = first; i < std::min(k, first + matrix.group_size); ++i) {
+          const double scaled = static_cast<double>(matrix.scales[group]) * matrix.codes[row * k + i];
+          sum += inputs[i] * (scaled + shift);
+          magnitude += std::abs(inputs[i]) * (std::abs(scaled) + std::abs(shift));
+        }
+      }
+      if (!bias.empty()) bias_value = bias[ids.empty() ? column : row];
+    }
+    const double added = addend.empty() ? 0 : addend[slot * matrix.n + column];
+    const double value = activate(sum + bias_value, options.activation) + added;
+    const bool halves = options.type == Type::f16;
+    const double product_bound = (halves ? 1e-3 : 2e-5) * std::max(1.0, static_cast<double>(k) / 16384) * magnitude;
+    const double rounding = halves ? std::abs(value) * 0x1p-11 + 0x1p-25 : std::abs(value) * 0x1p-24 + 0x1p-126;
+    return {value, 1.2 * product_bound + 1e-5 * (std::abs(bias_value) + std::abs(added)) + rounding};
+  }
+
+  std::string first_error(const std::vector<float>& output) const {
+    for (std::size_t i = 0; i < slots() * matrix.n; ++i) {
+      const Exact exact = reference(i / matrix.n, i % matrix.n);
+      if (std::abs(output[i] - exact.value) <= exact.tolerance) continue;
+      return "row " + std::to_string(i / matrix.n) + ", column " + std::to_string(i % matrix.n) + " is " +
+             std::to_string(output[i]) + ", not " + std::to_string(exact.value);
+    }
+    return "";
+  }
+};
+
+}  // namespace test

@@ -1,0 +1,242 @@
+// quant_matmul's values on every route, against float64 and within the documented bound.
+#include "matmul/product.hpp"
+
+using clprim::Activation;
+using clprim::MatmulRoute;
+using clprim::Type;
+using test::Kind;
+using test::Product;
+
+namespace {
+
+constexpr MatmulRoute routes[] = {MatmulRoute::few_rows, MatmulRoute::tiled};
+
+// Each kind costs a CPU driver seconds to compile, so these few cover every value of every option between them.
+constexpr Kind halves{Type::f16, 4, 32, false, false};
+constexpr Kind floats{Type::f32, 8, 512, true, true};
+constexpr Kind more_halves{Type::f16, 8, 48, true, true};
+constexpr Kind more_floats{Type::f32, 4, 32, false, true};
+
+std::vector<Kind> kinds() {
+  if (test::small()) return {halves};
+  return {halves, floats};
+}
+
+std::vector<Kind> every_kind() {
+  if (test::small()) return {halves};
+  std::vector<Kind> all{halves, floats, more_halves, more_floats};
+  if (test::facts().nvidia_sm != 0) {
+    all.push_back({Type::f16, 8, 32, false, false});
+    all.push_back({Type::f16, 4, 0, false, true});
+  }
+  return all;
+}
+
+std::vector<float> rows_of(const std::vector<float>& values, std::size_t first, std::size_t count, std::size_t length) {
+  const float* begin = values.data() + first * length;
+  return {begin, begin + count * length};
+}
+
+}  // namespace
+
+TEST_CASE("types, bits, group sizes, scales and offsets") {
+  for (const Kind& kind : every_kind()) {
+    for (const MatmulRoute route : routes) Product(kind, 7, test::small() ? 150 : 1111, 37, route).check();
+  }
+}
+
+TEST_CASE("every size of batch, with partial tiles") {
+  const std::vector<std::size_t> sizes = test::small()
+                                             ? std::vector<std::size_t>{1, 3, 19}
+                                             : std::vector<std::size_t>{1, 2, 4, 5, 8, 9, 16, 17, 33, 65, 97, 129};
+  for (const MatmulRoute route : routes) {
+    for (const std::size_t m : sizes)
+      Product(halves, m, test::small() ? 72 : 200, test::small() ? 20 : 131, route).check();
+  }
+}
+
+TEST_CASE("a k that no block, group or split divides") {
+  const std::vector<std::size_t> lengths = test::small()
+                                               ? std::vector<std::size_t>{33, 48, 601}
+                                               : std::vector<std::size_t>{33, 48, 63, 64, 65, 601, 4304, 9001};
+  for (const MatmulRoute route : routes) {
+    for (const std::size_t k : lengths) Product(halves, 5, k, 2, route).check();
+    if (test::small()) continue;
+    for (const std::size_t k : {1, 7, 2048}) Product(floats, 5, k, 4, route).check();
+  }
+}
+
+TEST_CASE("shapes that fill the device, so that the larger tiles are chosen") {
+  if (test::small()) return test::skip("the shapes are large");
+  const std::size_t units = test::facts().compute_units;
+  for (const std::size_t m : {1, 16, 32}) Product(halves, m, 640, 256 * units - 5, MatmulRoute::few_rows).check();
+  for (const std::size_t m : {32, 64, 128}) {
+    for (const std::size_t n : {128, 256}) Product(halves, m - 1, 72, n * units - 5, MatmulRoute::tiled).check();
+  }
+  for (const MatmulRoute route : routes) Product(halves, 2200, 40, 17, route).check();  // Several bands of batches.
+}
+
+TEST_CASE("every epilogue") {
+  for (const Kind& kind : kinds()) {
+    for (const MatmulRoute route : routes) {
+      for (int activation = 0; activation <= static_cast<int>(Activation::tanh); ++activation) {
+        CAPTURE(activation);
+        Product product(kind, 6, 40, 21, route);
+        product.with_epilogue(static_cast<Activation>(activation));
+        product.in_place = activation % 2 == 0;
+        if (activation == 1) product.addend.clear();
+        if (activation == 3) product.bias.clear();
+        product.check();
+      }
+    }
+  }
+}
+
+TEST_CASE("activations stay finite far from zero") {
+  const std::vector<float> extremes{-1e4F, -100, -13.242188F, -0.0F, 13.242188F, 100, 1e4F};
+  for (const Kind& kind : kinds()) {
+    for (const MatmulRoute route : routes) {
+      for (int activation = 1; activation <= static_cast<int>(Activation::tanh); ++activation) {
+        CAPTURE(activation);
+        Product product(kind, 5, 40, extremes.size(), route);
+        product.options.activation = static_cast<Activation>(activation);
+        std::fill(product.activations.begin(), product.activations.end(), 0.0F);
+        product.bias = extremes;
+        product.check();
+      }
+    }
+  }
+}
+
+TEST_CASE("offsets and row strides, with NaN in the gaps") {
+  for (const Kind& kind : kinds()) {
+    for (const MatmulRoute route : routes) {
+      for (const std::size_t offset : {1, 4, 8}) {
+        Product product(kind, 11, 131, 19, route);
+        product.with_epilogue(Activation::relu);
+        product.offset = offset;
+        product.options.activations_stride = 128 + 8 + offset % 8;
+        product.options.output_stride = 19 + offset;
+        product.in_place = offset == 4;
+        product.check();
+      }
+    }
+  }
+}
+
+TEST_CASE("a NaN stays in its own row") {
+  for (const MatmulRoute route : routes) {
+    Product product(halves, 5, 50, 3, route);
+    const std::vector<float> clean = product.run();
+    product.activations[2 * 50] = std::numeric_limits<float>::quiet_NaN();
+    const std::vector<float> output = product.run();
+    CHECK_SAME(rows_of(output, 0, 2, 3), rows_of(clean, 0, 2, 3));
+    CHECK_SAME(rows_of(output, 3, 2, 3), rows_of(clean, 3, 2, 3));
+    for (const float value : rows_of(output, 2, 1, 3)) CHECK(std::isnan(value));
+  }
+}
+
+TEST_CASE("f32 activations keep their range") {
+  if (test::small()) return test::skip("it needs more programs");
+  for (const MatmulRoute route : routes) {
+    Product product(floats, 64, 96, 9, route);
+    product.activations[100] = 70000;
+    product.activations[300] = 1e30F;
+    product.check();
+  }
+}
+
+TEST_CASE("long sums of equal terms keep the bound") {
+  if (test::small()) return test::skip("k is large");
+  for (const Kind& kind : kinds()) {
+    for (const MatmulRoute route : routes) {
+      Product product(kind, 5, 16384, 3, route);
+      std::fill(product.activations.begin(), product.activations.end(), test::to_half_precision(0.7F));
+      std::fill(product.matrix.codes.begin(), product.matrix.codes.end(), std::int8_t{7});
+      std::fill(product.matrix.scales.begin(), product.matrix.scales.end(), product.matrix.scales[0]);
+      product.check();
+    }
+  }
+}
+
+TEST_CASE("a zero code adds exactly nothing") {
+  for (const MatmulRoute route : routes) {
+    Product product(halves, 5, 100, 3, route);
+    std::fill(product.matrix.codes.begin(), product.matrix.codes.end(), std::int8_t{0});
+    for (const float value : product.run()) CHECK(value == 0);
+  }
+}
+
+TEST_CASE("scales beyond f16") {
+  if (test::small()) return test::skip("it needs more programs");
+  const auto scaled = [](MatmulRoute route, float weights, float activations) {
+    Product product(more_halves, 5, 100, 18, route);
+    for (float& scale : product.matrix.scales) scale *= weights;
+    for (float& offset : product.matrix.offsets) offset *= weights;
+    for (float& value : product.activations) value = test::to_half_precision(value * activations);
+    return product;
+  };
+  for (const MatmulRoute route : routes) {
+    scaled(route, 1e-6F, 6e4F).check();  // The weights would be subnormal.
+    scaled(route, 1e6F, 1e-3F).check();  // They would overflow.
+    Product both = scaled(route, 1e-9F, 6e4F);
+    both.matrix.scales[0] = 1e-3F;
+    both.wide_scales = true;
+    both.check();
+  }
+}
+
+TEST_CASE("k = 0 gives the epilogue of zero") {
+  if (test::small()) return test::skip("it needs more programs");
+  for (const MatmulRoute route : routes) Product(halves, 5, 0, 19, route).with_epilogue(Activation::silu).check();
+}
+
+TEST_CASE("expert views") {
+  for (const MatmulRoute route : routes) {
+    for (const std::size_t expert : {0, 2}) {
+      Product product(halves, 5, 70, 19, route, 3);
+      product.expert = expert;
+      product.with_epilogue(Activation::none).check();
+    }
+  }
+}
+
+TEST_CASE("routed experts, with ids out of range") {
+  constexpr std::size_t experts = 3;
+  for (const MatmulRoute route : routes) {
+    for (const std::size_t m : {std::size_t{2}, std::size_t{test::small() ? 9U : 300U}}) {
+      Product product(halves, m, test::small() ? 70 : 1030, 19, route, experts);
+      product.options.experts_per_row = 2;
+      product.ids = test::random_bits<cl_uint>(2 * m, 7);
+      for (cl_uint& id : product.ids) id %= experts + 1;
+      product.ids[1] = 0xFFFFFFFF;
+      product.offset = m % 2;
+      product.with_epilogue(Activation::gelu).check();
+    }
+  }
+}
+
+TEST_CASE("batch_invariant gives a row the same bits whatever m is") {
+  const std::size_t most = test::small() ? 9 : 150, k = test::small() ? 300 : 3000, n = test::small() ? 17 : 100;
+  for (const MatmulRoute route : {MatmulRoute::automatic, MatmulRoute::tiled}) {
+    Product all(halves, most, k, n, route);
+    all.options.batch_invariant = true;
+    all.with_epilogue(Activation::gelu_tanh).check();
+    const std::vector<float> expected = all.run();
+    for (const std::size_t m : {1, 3, 8, 13, 40}) {
+      if (m > most) break;
+      Product last = all;
+      last.options.m = m;
+      last.activations = rows_of(all.activations, most - m, m, k);
+      last.addend = rows_of(all.addend, most - m, m, n);
+      CHECK_SAME(last.run(), rows_of(expected, most - m, m, n));
+    }
+  }
+}
+
+TEST_CASE("the same call gives the same bits") {
+  for (const MatmulRoute route : routes) {
+    const Product product(halves, 5, test::small() ? 300 : 5000, 33, route);
+    CHECK_SAME(product.run(), product.run());
+  }
+}
