@@ -5,6 +5,7 @@
 #include "compaction/compaction.hpp"
 #include "gather/gather.hpp"
 #include "reduce/reduce.hpp"
+#include "knn/merge.hpp"
 #include "runtime/call.hpp"
 #include "scan/scan.hpp"
 #include "top_k/top_k.hpp"
@@ -46,8 +47,8 @@ void Engine::prepare(Operation operation, Type type) {
       return prepare_gather(call);
     case Operation::top_k:
       return prepare_top_k(call, type);
-    default:
-      call.refuse("the operation has no kernels");
+    case Operation::merge_knn:
+      return knn::prepare_merge(call);
   }
 }
 

@@ -1,0 +1,107 @@
+// Scoring on a CPU. A work-item keeps 16 rows in the first-level cache while a band of queries passes over them,
+// TILE_QUERIES at a time. One chunk of four neighbouring rows fills a vector, so a row has four lanes of partial sums.
+#include "common/integer_dot.clh"
+#include "knn/layout.clh"
+
+#define SLAB_ROWS 16
+
+#if X86_VNNI
+
+#define QUERY_CHUNK_SIZE 1
+
+// Adds to each query's sums for the slab, which come as four vectors of four rows.
+INLINE void multiply_slab(const global uint4* slab, const global uint4* queries, uint chunks,
+                          int16 sums[TILE_QUERIES][4]) {
+#pragma unroll
+  for (int i = 0; i < TILE_QUERIES * 4; ++i) sums[i / 4][i % 4] = 0;
+  for (size_t chunk = 0; chunk < chunks; ++chunk) {
+    const global uint16* quads = (const global uint16*)(slab + chunk * PANEL_ROWS);
+#pragma unroll
+    for (size_t q = 0; q < TILE_QUERIES; ++q) {
+      const uint16 query = queries[q * chunks + chunk].s0123012301230123;
+#pragma unroll
+      for (int quad = 0; quad < 4; ++quad) sums[q][quad] = dot4_lanes(query, quads[quad], sums[q][quad]);
+    }
+  }
+}
+
+#else
+
+// Without a byte dot product the bytes are multiplied as 16-bit numbers: first the even ones, then the odd ones.
+#define QUERY_CHUNK_SIZE 2
+
+kernel void widen_queries(RANGE(const int4, queries), RANGE(int4, widened), uint count) {
+  const size_t i = item_index(0);
+  if (i >= count) return;
+  const short8 pairs = as_short8(queries[queries_offset + i]);
+  widened[widened_offset + 2 * i] = as_int4(pairs << 8 >> 8);
+  widened[widened_offset + 2 * i + 1] = as_int4(pairs >> 8);
+}
+
+INLINE void multiply_slab(const global uint4* slab, const global uint4* queries, uint chunks,
+                          int16 sums[TILE_QUERIES][4]) {
+#pragma nounroll
+  for (int quad = 0; quad < 4; ++quad) {
+    int8 low[TILE_QUERIES], high[TILE_QUERIES];
+#pragma unroll
+    for (int q = 0; q < TILE_QUERIES; ++q) low[q] = high[q] = 0;
+    for (size_t chunk = 0; chunk < chunks; ++chunk) {
+      const global ushort16* pairs = (const global ushort16*)(slab + chunk * PANEL_ROWS + quad * 4);
+#pragma unroll
+      for (int odd = 0; odd < 2; ++odd) {
+        const int8 low_rows = as_int8(odd ? pairs[0] >> 8 : pairs[0] & (ushort)0xFF);
+        const int8 high_rows = as_int8(odd ? pairs[1] >> 8 : pairs[1] & (ushort)0xFF);
+#pragma unroll
+        for (size_t q = 0; q < TILE_QUERIES; ++q) {
+          const int8 query = as_int8(queries[(q * chunks + chunk) * 2 + odd].s01230123);
+          low[q] = dot2_lanes(query, low_rows, low[q]);
+          high[q] = dot2_lanes(query, high_rows, high[q]);
+        }
+      }
+    }
+#pragma unroll
+    for (int q = 0; q < TILE_QUERIES; ++q) sums[q][quad] = (int16)(low[q], high[q]);
+  }
+}
+
+#endif
+
+INLINE int16 add_pairs(int16 a, int16 b) { return (int16)(a.even, b.even) + (int16)(a.odd, b.odd); }
+
+INLINE int greatest(int16 values) {
+  const int8 eight = values.lo > values.hi ? values.lo : values.hi;
+  const int4 four = eight.lo > eight.hi ? eight.lo : eight.hi;
+  return max(max(four.x, four.y), max(four.z, four.w));
+}
+
+// A block is one row or one slab. Grid: bands of queries x stripes of rows.
+kernel void score_cpu(SEARCH_PARAMETERS, MAXIMA_PARAMETERS, uint block_rows, uint band_queries, uint stripe_rows) {
+  const Search search = SEARCH_ARGUMENTS;
+  const ulong first_query = (ulong)item_index(0) * band_queries, first_row = (ulong)item_index(1) * stripe_rows;
+  const uint end_query = min(first_query + band_queries, (ulong)query_count);
+  const uint end_row = min(first_row + stripe_rows, (ulong)rows);
+  const uint16 lane_bits = (uint16)1 << (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+
+  for (ulong row = first_row; row < end_row; row += SLAB_ROWS) {
+    const global uint4* slab = search.vectors + first_chunk(row, chunks, PANEL_ROWS);
+    const int16 allowed = (allowed_rows(&search, row / 32) >> row % 32 & lane_bits) != 0;
+    const uint16 row_terms = weight ? as_uint16(vload16(0, search.terms + row)) : 0;
+
+    for (ulong query = first_query; query < end_query; query += TILE_QUERIES) {
+      int16 sums[TILE_QUERIES][4];
+      multiply_slab(slab, search.queries + query * chunks * QUERY_CHUNK_SIZE, chunks, sums);
+#pragma unroll
+      for (int q = 0; q < TILE_QUERIES; ++q) {
+        if (query + q >= end_query) continue;
+        const uint16 dots = as_uint16(add_pairs(add_pairs(sums[q][0], sums[q][1]), add_pairs(sums[q][2], sums[q][3])));
+        const int16 merits = allowed ? as_int16((weight == 2 ? dots + dots : dots) + row_terms) : NO_MERIT;
+        global int* out = maxima + maxima_offset + (query + q) * maxima_stride;
+        if (block_rows == 1) {
+          vstore16(merits, 0, out + row);
+        } else {
+          out[row / SLAB_ROWS] = greatest(merits);
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,80 @@
+#include "knn/scoring.hpp"
+
+#include <algorithm>
+
+namespace clprim::detail::knn {
+namespace {
+
+// A band of queries stays in a CPU's second-level cache, and each core gets many tasks, to even out their speeds.
+constexpr std::size_t cpu_band_bytes = 96 * kib;
+constexpr std::size_t cpu_tasks_per_core = 32;
+
+constexpr std::size_t stream_group_size = 64;
+constexpr std::size_t tiled_group_size = 256;
+constexpr std::size_t exact_float_terms = 1024;
+constexpr std::size_t warp_size = 32;
+constexpr std::size_t mma_group_warps = 4;
+
+const Program& cpu_program(const Search& search) {
+  return search.call.program("knn/score_cpu.cl", {{"PANEL_ROWS", search.corpus.layout.panel_rows},
+                                                  {"TILE_QUERIES", search.plan.scoring.group_queries}});
+}
+
+}  // namespace
+
+PackedQueries Search::pack_queries(const Range& queries, std::size_t count) const {
+  const std::size_t padded = round_up(count, plan.scoring.group_queries), chunks = padded * corpus.layout.chunks;
+  const Range bytes = call.scratch(chunks, chunk_bytes);
+  enqueue_pack(call, corpus, queries, bytes, {count, 0, padded, plan.scoring.query_panel, corpus.encoding.query_flip});
+  if (plan.scoring.scorer != Scorer::cpu || facts.x86_vnni) return {bytes, bytes, count};
+
+  const Range widened = call.scratch(2 * chunks, chunk_bytes);
+  call.launch(cpu_program(*this), "widen_queries", Grid::items({chunks}), bytes, widened, u32(chunks));
+  return {bytes, widened, count};
+}
+
+void Search::score(const Piece& piece, const PackedQueries& queries, const Range& maxima,
+                   std::size_t maxima_stride) const {
+  const Layout& layout = corpus.layout;
+  const std::size_t group_queries = plan.scoring.group_queries;
+  const std::size_t tiles = ceil_div(piece.rows, tile_rows), query_tiles = ceil_div(queries.count, group_queries);
+  const auto run = [&](const Program& program, std::string_view kernel, const Grid& grid, auto... sizes) {
+    launch(program, kernel, grid, piece, queries.operands, queries.count, maxima, u32(maxima_stride), u32(sizes)...);
+  };
+
+  switch (plan.scoring.scorer) {
+    case Scorer::cpu: {
+      const std::size_t bands = ceil_div(query_tiles, ceil_div(cpu_band_bytes, group_queries * layout.row_bytes()));
+      const std::size_t stripe_tiles = ceil_div(tiles * bands, facts.compute_units * cpu_tasks_per_core);
+      return run(cpu_program(*this), "score_cpu", Grid::tasks({bands, ceil_div(tiles, stripe_tiles)}), plan.block_rows,
+                 ceil_div(query_tiles, bands) * group_queries, std::min(stripe_tiles, tiles) * tile_rows);
+    }
+    case Scorer::stream:
+      return run(
+          call.program("knn/score_stream.cl", {{"PANEL_ROWS", layout.panel_rows}, {"TILE_QUERIES", group_queries}}),
+          "score_stream", Grid::groups({query_tiles, tiles}, {stream_group_size}), plan.block_rows);
+    case Scorer::tiled:
+      return run(call.program("knn/score_tiled.cl", {{"PANEL_ROWS", layout.panel_rows},
+                                                     {"TILE_QUERIES", group_queries},
+                                                     {"LONG_ROWS", layout.row_bytes() > exact_float_terms}}),
+                 "score_tiled", Grid::groups({query_tiles, tiles}, {tiled_group_size}), plan.block_rows);
+    case Scorer::mma: {
+      const std::size_t warps = query_tiles == 1 ? 1 : std::min(mma_group_warps, facts.max_group_size / warp_size);
+      return run(call.program("knn/score_mma.cl",
+                              {{"TILE_QUERIES", group_queries}, {"WARPS", warps}, {"BLOCK_ROWS", plan.block_rows}}),
+                 "score_mma", Grid::groups({ceil_div(query_tiles, warps), tiles}, {warps * warp_size}));
+    }
+    case Scorer::wgmma: {
+      const std::size_t warpgroups = group_queries / Ring::warpgroup_queries;
+      const std::size_t stripes = plan_stripes(tiles, query_tiles, facts);
+      const Defines defines{{"WARPGROUPS", warpgroups},       {"STAGE_CHUNKS", plan.scoring.ring.stage_chunks},
+                            {"MAX_STAGES", Ring::max_stages}, {"LOCAL_BYTES", facts.local_memory_bytes},
+                            {"BLOCK_ROWS", plan.block_rows},  {"PREFETCH_STAGES", plan.scoring.ring.prefetch}};
+      return run(call.program("knn/score_wgmma.cl", defines, Target::sm_90a), "score_wgmma",
+                 Grid::groups({query_tiles, stripes}, {(4 * warpgroups + 1) * warp_size}), plan.scoring.ring.stages,
+                 stripes);
+    }
+  }
+}
+
+}  // namespace clprim::detail::knn
