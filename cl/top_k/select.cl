@@ -125,9 +125,11 @@ select_rows(ROW_PARAMETERS, PYRAMID_PARAMETERS, RESULT_PARAMETERS, uint most, ui
   const Pyramid pyramid = OPEN_PYRAMID(row_index);
 
   reset_shared(&shared);
-  for (uint tile = (uint)group_index(1); tile < tiles; tile += groups) {
-    summarize_tile(pyramid, base, tile, shared.list.indices);
-  }
+  uint tile = (uint)group_index(1);
+  do {  // Every barrier that may be skipped doubles PoCL's time to compile.
+    summarize_tile(pyramid, base, tile, tile < tiles, shared.list.indices);
+    tile += groups;
+  } while (tile < tiles);
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 #if NVIDIA_SM
   if (groups > 1 && !is_last_to_arrive(&shared, arrivals + arrivals_offset + row_index, groups)) return;

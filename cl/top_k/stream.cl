@@ -11,7 +11,7 @@
 
 INLINE uint16 load_ranks(global const element_t* elements, Ordering ordering) {
   const uint16 bits = convert_uint16(vload16(0, elements));
-  return (ordering.is_float ? FLOAT_KEY(bits) : bits) ^ ordering.flip;
+  return (ordering.is_float ? FLOAT_KEY(uint16, bits) : bits) ^ ordering.flip;
 }
 
 #define DEFINE_FOLD(name, combine)               \
@@ -37,7 +37,8 @@ INLINE uint bisect(global const uint16* ranks, uint vectors, uint k) {
   while (low < high) {
     const uint middle = low + (high - low) / 2;
     uint16 counts = 0;
-    for (uint vector = 0; vector < vectors; ++vector) counts -= as_uint16(ranks[vector] <= middle);
+    // Oclgrind miscounts if the comparison is subtracted instead.
+    for (uint vector = 0; vector < vectors; ++vector) counts = select(counts, counts + 1, ranks[vector] <= middle);
     const uint within = sum_of_lanes(counts);
     if (within >= k && within - k <= k / 8 + 1) return middle;
     low = within < k ? middle + 1 : low;

@@ -4,5 +4,5 @@
 KERNEL(GROUP) summarize(ROW_PARAMETERS, PYRAMID_PARAMETERS) {
   local uint words[TILE_WORDS];
   const index_t row = group_index(1);
-  summarize_tile(OPEN_PYRAMID(row), row_level(OPEN_ROW(row)), (uint)group_index(0), words);
+  summarize_tile(OPEN_PYRAMID(row), row_level(OPEN_ROW(row)), (uint)group_index(0), true, words);
 }

@@ -130,6 +130,30 @@ TEST_CASE("top_k routes: rows in several batches keep the scratch bounded") {
   CHECK_LE(test::workspace().scratch_bytes(), shape.rows * shape.columns + (std::size_t{16} << 20));
 }
 
+TEST_CASE("top_k routes: rows of 2^32 - 1 columns") {
+  constexpr std::size_t columns = 0xFFFFFFFF, rows = 2, offset = 3, bytes = (rows * columns + offset) * 2;
+  if (test::family() == "cpu" || test::facts().max_buffer_bytes < bytes) return test::skip("needs a 16 GiB buffer");
+  const cl::Buffer input(test::context(), CL_MEM_READ_ONLY, bytes);
+  test::queue().enqueueFillBuffer(input, cl_ushort{0x3C00}, 0, bytes);
+  const Bits peaks{0xFFFFFFFE, 0x80000000, 0xFFFFFFF0, 0x7FFFFFFF};
+  for (std::size_t i = 0; i < rows * peaks.size(); ++i) {
+    const auto height = static_cast<cl_ushort>(0x5000 - i);
+    const std::size_t place = offset + i / peaks.size() * columns + peaks[i % peaks.size()];
+    test::queue().enqueueWriteBuffer(input, CL_TRUE, 2 * place, sizeof height, &height);
+  }
+  for (const std::size_t k : {10, 9999}) {
+    Bits expected;
+    for (std::size_t row = 0; row < rows; ++row) {
+      expected.insert(expected.end(), peaks.begin(), peaks.end());
+      for (cl_uint column = 0; column < k - peaks.size(); ++column) expected.push_back(column);
+    }
+    const test::Array<cl_uint> indices(rows * k);
+    test::workspace().top_k({input, offset}, {}, indices, {rows, columns, k, Order::largest, 0, Type::f16});
+    CHECK_SAME(indices.read(), expected);
+  }
+  test::workspace().release_scratch();
+}
+
 TEST_CASE("top_k routes: random shapes") {
   std::mt19937 engine(7);
   const auto up_to = [&](std::size_t most) { return 1 + engine() % most; };
