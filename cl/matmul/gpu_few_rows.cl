@@ -18,7 +18,7 @@
 DEFINE_LOAD_SHARE(global)
 
 INLINE float4 decode(const Share* share, uint mask, uint step, uint side) {
-#define CODE(j) CODE_VALUE(as_float, word_at(share->words[SIDE_PLANE(side)], step), mask, SIDE_SHIFT(side), j)
+#define CODE(j) share_code(share, mask, step, side, j)
   return (float4)(CODE(0), CODE(1), CODE(2), CODE(3));
 }
 
@@ -70,8 +70,13 @@ INLINE void add_block(float2 sums[MAX_ROWS][STRIPS], const Share shares[STRIPS],
     }
     EACH_ROW(row) {
       UNROLLED(strip, STRIPS) {
-        sums[row][strip] = products[row][strip] * side_values(shares[strip].scales.spans[span]) + sums[row][strip];
-        if (OFFSETS) sums[row][strip] = totals[row] * side_values(shares[strip].offsets.spans[span]) + sums[row][strip];
+        const float2 scales = side_values(shares[strip].scales.spans[span]);
+        if (OFFSETS) {
+          const float2 shifts = totals[row] * side_values(shares[strip].offsets.spans[span]);
+          sums[row][strip] += products[row][strip] * scales + shifts;
+        } else {
+          sums[row][strip] = products[row][strip] * scales + sums[row][strip];
+        }
       }
     }
   }

@@ -15,6 +15,7 @@ struct MatmulCandidates {
 
 MatmulCandidates cpu_candidates(const MatmulShape& shape, const DeviceFacts& facts);
 MatmulCandidates gpu_candidates(const MatmulShape& shape, const DeviceFacts& facts);
+bool suits_tensor_cores(const MatmulShape& shape, const DeviceFacts& facts);
 MatmulCandidates nvidia_candidates(const MatmulShape& shape, const DeviceFacts& facts);
 
 // Adds the launches that sort routed slots into batches, if the plan has them.

@@ -79,7 +79,7 @@ Range sort_slots(Call& call, const Range& expert_ids, const MatmulJob& job, std:
 // Nothing here depends on m or on the expert.
 Program& product_program(Call& call, const MatmulShape& shape, const MatmulPlan& plan) {
   Defines defines;
-  defines.reserve(8);
+  defines.reserve(9);
   defines.emplace_back("BITS", shape.format.bits);
   defines.emplace_back("SPANS", shape.format.spans);
   defines.emplace_back("PARAMETER_BYTES", shape.format.parameter_bytes);
@@ -88,7 +88,10 @@ Program& product_program(Call& call, const MatmulShape& shape, const MatmulPlan&
   defines.emplace_back("ROUTED", shape.routed_experts != 0);
   if (plan.family != MatmulFamily::cpu) defines.emplace_back("GROUP", plan.group_size);
   if (plan.family == MatmulFamily::gpu && !plan.tiled) defines.emplace_back("STRIPS", plan.strips);
-  if (plan.pool_bytes != 0) defines.emplace_back("POOL_BYTES", plan.pool_bytes);
+  if (plan.family == MatmulFamily::nvidia && !plan.tiled) {
+    defines.emplace_back("POOL_BYTES", plan.pool_bytes);
+    defines.emplace_back("SCALE_SUMS", !weights_as_halves(shape));
+  }
   const bool wgmma = plan.family == MatmulFamily::nvidia && plan.tiled;
   return call.program(source_file(plan), defines, wgmma ? Target::sm_90a : Target::standard);
 }

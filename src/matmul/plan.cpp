@@ -6,8 +6,6 @@
 namespace clprim::detail {
 namespace {
 
-constexpr int least_tensor_core_sm = 80;
-
 // A kernel, and the microseconds that a compute unit spends on one work-group's 64 values of k.
 struct Costed {
   std::size_t rows;
@@ -23,9 +21,7 @@ MatmulPlan make_plan(const MatmulShape& shape, const DeviceFacts& facts, MatmulP
 
 MatmulCandidates candidates_for(const MatmulShape& shape, const DeviceFacts& facts) {
   if (facts.shape == Shape::cpu) return cpu_candidates(shape, facts);
-  if (facts.nvidia_sm >= least_tensor_core_sm && shape.type == Type::f16 && shape.format.fits_half) {
-    return nvidia_candidates(shape, facts);
-  }
+  if (suits_tensor_cores(shape, facts)) return nvidia_candidates(shape, facts);
   return gpu_candidates(shape, facts);
 }
 

@@ -19,6 +19,9 @@ struct MatmulShape {
   MatmulRoute route = MatmulRoute::automatic;
 };
 
+// Whether tensor cores can take the weights as f16. If not, they take the bare codes, and the scales apply to the sums.
+constexpr bool weights_as_halves(const MatmulShape& shape) { return shape.type == Type::f16 && shape.format.fits_half; }
+
 enum class MatmulFamily { cpu, gpu, nvidia };
 
 struct MatmulPlan {

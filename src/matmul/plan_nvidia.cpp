@@ -2,21 +2,23 @@
 #include <cmath>
 
 #include "matmul/candidates.hpp"
+#include "runtime/element_types.hpp"
 
 namespace clprim::detail {
 namespace {
 
 constexpr std::size_t warp = 32;
-constexpr std::size_t row_bytes = 2 * block_k;
-constexpr std::size_t piece_bytes = 16;
+constexpr std::size_t row_padding = 8;  // Elements.
 
 // A kernel, and the microseconds that a multiprocessor spends on one strip's block.
 struct Variant {
   std::size_t rows, strips;
   double block_time;
 };
-constexpr Variant few_row_variants[] = {
-    {8, 1, 0.0110}, {8, 2, 0.0100}, {16, 1, 0.0130}, {16, 2, 0.0115}, {32, 2, 0.017}};
+using FewRowVariants = std::array<Variant, 5>;
+constexpr FewRowVariants half_variants{
+    {{8, 1, 0.0110}, {8, 2, 0.0100}, {16, 1, 0.0130}, {16, 2, 0.0115}, {32, 2, 0.017}}};
+constexpr FewRowVariants tf32_variants{{{8, 1, 0.022}, {8, 2, 0.020}, {16, 1, 0.036}, {16, 2, 0.033}, {32, 1, 0.066}}};
 constexpr Variant tiled_variants[] = {{32, 1, 0.018}, {32, 2, 0.015},  {64, 1, 0.026},
                                       {64, 2, 0.022}, {128, 1, 0.044}, {128, 2, 0.040}};
 
@@ -25,6 +27,10 @@ constexpr double group_start_time = 2.0;
 constexpr double align_time = 3.0;
 // From here on, aligning the rows first costs less than reading them skewed.
 constexpr double least_time_to_align = 30;
+
+const FewRowVariants& few_row_variants(const MatmulShape& shape) {
+  return weights_as_halves(shape) ? half_variants : tf32_variants;
+}
 
 cl_uint log2_of(std::size_t power) {
   cl_uint bits = 0;
@@ -43,6 +49,7 @@ MatmulPlan base_plan(const MatmulShape& shape, const Variant& variant) {
 
 double estimate(const MatmulShape& shape, const DeviceFacts& facts, const MatmulPlan& plan, const Variant& variant) {
   const std::size_t strips = plan.columns / strip_columns;
+  const std::size_t row_bytes = block_k * bytes_of(shape.type);
   const auto bytes = static_cast<double>(strips * shape.format.block_bytes() + plan.batch_rows * row_bytes);
   const double block_time = std::max(static_cast<double>(strips) * variant.block_time, bytes / bytes_per_microsecond);
   const double waves = std::ceil(likely_groups(shape, plan) / static_cast<double>(facts.compute_units));
@@ -73,7 +80,7 @@ MatmulPlan few_rows_plan(const MatmulShape& shape, const DeviceFacts& facts, con
   std::size_t teams = balanced_teams(shape, facts, plan, warps / std::max<std::size_t>(1, fixed_members));
   const auto stages = [&](std::size_t depth) {
     const std::size_t weights = depth * teams * plan.strips * shape.format.block_bytes();
-    return plan.pool_bytes / (weights + batch_rows * (depth * row_bytes + piece_bytes));
+    return plan.pool_bytes / (weights + batch_rows * (depth * block_k + row_padding) * bytes_of(shape.type));
   };
   const auto fits = [&](std::size_t depth) { return stages(depth) >= std::min(least_stages, ceil_div(blocks, depth)); };
   std::size_t members = fixed_members;
@@ -93,7 +100,7 @@ MatmulPlan few_rows_plan(const MatmulShape& shape, const DeviceFacts& facts, con
                 0};
   plan.microseconds = estimate(shape, facts, plan, variant);
   if (!shape.aligned) {
-    plan.align_rows = plan.microseconds >= least_time_to_align;
+    plan.align_rows = shape.type == Type::f16 && plan.microseconds >= least_time_to_align;
     plan.split.skewed = plan.align_rows ? 0 : 1;
     plan.microseconds += std::min(align_time, 0.1 * plan.microseconds);
   }
@@ -102,7 +109,7 @@ MatmulPlan few_rows_plan(const MatmulShape& shape, const DeviceFacts& facts, con
 
 // A team's size decides the order of a row's sum. This one suits the largest kernel, whatever m is.
 std::size_t invariant_members(MatmulShape shape, const DeviceFacts& facts) {
-  const Variant& largest = few_row_variants[std::size(few_row_variants) - 1];
+  const Variant& largest = few_row_variants(shape).back();
   shape.slots = largest.rows;
   shape.routed_experts = 0;
   return few_rows_plan(shape, facts, largest, largest.rows, 0).split.members;
@@ -121,10 +128,15 @@ MatmulPlan tiled_plan(const MatmulShape& shape, const DeviceFacts& facts, const 
 
 }  // namespace
 
+// Only the data-centre chips multiply tf32 much faster than plain floats.
+bool suits_tensor_cores(const MatmulShape& shape, const DeviceFacts& facts) {
+  return weights_as_halves(shape) ? facts.nvidia_sm >= 80 : facts.nvidia_sm == 80 || facts.nvidia_sm == 90;
+}
+
 MatmulCandidates nvidia_candidates(const MatmulShape& shape, const DeviceFacts& facts) {
   const std::size_t members = shape.batch_invariant ? invariant_members(shape, facts) : 0;
   std::optional<MatmulPlan> few_rows, tiled;
-  for (const Variant& variant : few_row_variants) {
+  for (const Variant& variant : few_row_variants(shape)) {
     if (variant.rows > 8 && variant.rows / 2 >= shape.slots) break;
     keep_quicker(few_rows, few_rows_plan(shape, facts, variant, std::min(variant.rows, shape.slots), members), shape);
     // A batch for each routed slot needs no sorting.
@@ -132,6 +144,7 @@ MatmulCandidates nvidia_candidates(const MatmulShape& shape, const DeviceFacts& 
       keep_quicker(few_rows, few_rows_plan(shape, facts, variant, 1, members), shape);
     }
   }
+  if (!weights_as_halves(shape)) return {*few_rows, gpu_candidates(shape, facts).tiled};
   if (facts.wgmma) {
     for (const Variant& variant : tiled_variants) keep_quicker(tiled, tiled_plan(shape, facts, variant), shape);
   }

@@ -49,6 +49,8 @@ std::vector<MatmulShape> many_shapes() {
         for (const std::size_t n : {1, 17, 384, 4096, 14336, 28672, 65537, 1 << 30}) {
           shapes.push_back(shape_of(m, k, n));
           shapes.back().format = format;
+          shapes.push_back(shapes.back());
+          shapes.back().type = Type::f32;
         }
       }
     }
@@ -67,7 +69,7 @@ TEST_CASE("few rows are never tiled, however wide; many rows are") {
   }
 }
 
-TEST_CASE("tensor cores take f16 whose scales fit, from Ampere on") {
+TEST_CASE("tensor cores take f16 from Ampere on, and tf32 where it is fast") {
   MatmulShape shape = shape_of(2048, 4096, 4096);
   CHECK(plan_matmul(shape, hopper()).family == MatmulFamily::nvidia);
   CHECK(plan_matmul(shape, ampere()).family == MatmulFamily::nvidia);
@@ -76,7 +78,11 @@ TEST_CASE("tensor cores take f16 whose scales fit, from Ampere on") {
   turing.nvidia_sm = 75;
   CHECK(plan_matmul(shape, turing).family == MatmulFamily::gpu);
   shape.format.fits_half = false;
-  CHECK(plan_matmul(shape, hopper()).family == MatmulFamily::gpu);
+  CHECK(plan_matmul(shape, hopper()).family == MatmulFamily::nvidia);
+  CHECK_FALSE(plan_matmul(shape, hopper()).tiled);
+  DeviceFacts desktop = ampere();
+  desktop.nvidia_sm = 86;
+  CHECK(plan_matmul(shape, desktop).family == MatmulFamily::gpu);
 }
 
 TEST_CASE("a small work-group limit leaves the few-row route") {
@@ -103,8 +109,8 @@ TEST_CASE("the few-row ring fits local memory for every shape") {
         const MatmulPlan plan = plan_matmul(shape, facts);
         const MatmulSplit& split = plan.split;
         const std::size_t stage = split.depth * (plan.columns / 16 * shape.format.block_bytes()) +
-                                  plan.batch_rows * (split.depth * std::size_t{128} + 16);
-        REQUIRE(split.stages >= 1);
+                                  plan.batch_rows * (split.depth * block_k + 8) * (shape.type == Type::f16 ? 2 : 4);
+        REQUIRE(split.stages >= (split.depth < ceil_div(shape.k, block_k) ? 2 : 1));
         REQUIRE(split.stages * stage <= plan.pool_bytes);
         REQUIRE(split.members * plan.kernel_rows * (plan.columns + 4) * sizeof(float) <= plan.pool_bytes);
         REQUIRE(plan.pool_bytes < facts.local_memory_bytes);

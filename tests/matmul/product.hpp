@@ -163,13 +163,14 @@ struct Product {
   }
 
   std::string expected_route() const {
-    const bool cpu = facts().shape == clprim::detail::Shape::cpu;
-    const bool tensor_cores = !cpu && facts().nvidia_sm >= 80 && options.type == Type::f16 && !wide_scales;
-    const bool has_tiled = cpu || (tensor_cores ? facts().wgmma : facts().max_group_size >= 256);
-    return std::string(cpu            ? "cpu/"
-                       : tensor_cores ? "nvidia/"
-                                      : "gpu/") +
-           (has_tiled && options.route == MatmulRoute::tiled ? "tiled" : "few_rows");
+    const bool tiled = options.route == MatmulRoute::tiled;
+    if (facts().shape == clprim::detail::Shape::cpu) return tiled ? "cpu/tiled" : "cpu/few_rows";
+    const int sm = facts().nvidia_sm;
+    if (options.type == Type::f16 && !wide_scales && sm >= 80) {
+      return tiled && facts().wgmma ? "nvidia/tiled" : "nvidia/few_rows";
+    }
+    if (tiled && facts().max_group_size >= 256) return "gpu/tiled";
+    return sm == 80 || sm == 90 ? "nvidia/few_rows" : "gpu/few_rows";
   }
 
   clprim::QuantMatrix matrix;

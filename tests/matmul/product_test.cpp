@@ -49,9 +49,11 @@ TEST_CASE("every size of batch, with partial tiles") {
   const std::vector<std::size_t> sizes = test::small()
                                              ? std::vector<std::size_t>{1, 3, 19}
                                              : std::vector<std::size_t>{1, 2, 4, 5, 8, 9, 16, 17, 33, 65, 97, 129};
-  for (const MatmulRoute route : routes) {
-    for (const std::size_t m : sizes)
-      Product(halves, m, test::small() ? 72 : 200, test::small() ? 20 : 131, route).check();
+  for (const Kind& kind : kinds()) {
+    for (const MatmulRoute route : routes) {
+      for (const std::size_t m : sizes)
+        Product(kind, m, test::small() ? 72 : 200, test::small() ? 20 : 131, route).check();
+    }
   }
 }
 
@@ -62,14 +64,16 @@ TEST_CASE("a k that no block, group or split divides") {
   for (const MatmulRoute route : routes) {
     for (const std::size_t k : lengths) Product(halves, 5, k, 2, route).check();
     if (test::small()) continue;
-    for (const std::size_t k : {1, 7, 2048}) Product(floats, 5, k, 4, route).check();
+    for (const std::size_t k : {1, 7, 129, 2048}) Product(floats, 5, k, 4, route).check();
   }
 }
 
 TEST_CASE("shapes that fill the device, so that the larger tiles are chosen") {
   if (test::small()) return test::skip("the shapes are large");
   const std::size_t units = test::facts().compute_units;
-  for (const std::size_t m : {1, 16, 32}) Product(halves, m, 640, 256 * units - 5, MatmulRoute::few_rows).check();
+  for (const Kind& kind : kinds()) {
+    for (const std::size_t m : {1, 16, 32}) Product(kind, m, 320, 256 * units - 5, MatmulRoute::few_rows).check();
+  }
   for (const std::size_t m : {32, 64, 128}) {
     for (const std::size_t n : {128, 256}) Product(halves, m - 1, 72, n * units - 5, MatmulRoute::tiled).check();
   }
