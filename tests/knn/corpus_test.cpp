@@ -1,0 +1,228 @@
+// A corpus's life, appending, shards, and the refusals.
+#include "knn/problem.hpp"
+
+namespace knn_test {
+namespace {
+
+using clprim::Metric;
+using clprim::Type;
+using test::check_refused;
+using test::workspace;
+
+// The problem's corpus, made in runs of these sizes.
+clprim::Corpus append_runs(const Problem& problem, const std::vector<std::size_t>& runs) {
+  const test::Array<std::uint8_t> rows(problem.rows);
+  clprim::CorpusShape none = problem.shape;
+  none.rows = 0;
+  clprim::Corpus corpus = workspace().make_corpus(cl::Buffer(), none);
+  for (const std::size_t run : runs)
+    corpus = workspace().append(corpus, {rows.buffer(), corpus.shape().rows * none.dim}, run);
+  REQUIRE_EQ(corpus.shape().rows, problem.shape.rows);
+  return corpus;
+}
+
+TEST_CASE("corpus: the manual's example") {
+  const std::size_t row_count = 3, dim = 2, query_count = 1, k = 2;
+  const test::Array<std::int8_t> rows(std::vector<std::int8_t>{1, 2, -3, 4, 5, 6}),
+      queries(std::vector<std::int8_t>{1, 10});
+  const test::Array<cl_int> scores(k);
+  const test::Array<cl_uint> ids(k);
+  clprim::Workspace& workspace = test::workspace();
+
+  const clprim::Corpus corpus = workspace.make_corpus(rows, {row_count, dim, clprim::Metric::dot});
+  const cl::Event done = workspace.knn_i8(corpus, queries, scores, ids, {query_count, k});
+
+  done.wait();
+  CHECK_SAME(scores.read(), {65, 37});
+  CHECK_SAME(ids.read(), {2, 1});
+}
+
+TEST_CASE("corpus: small appends give what one corpus gives") {
+  Problem problem({700, 20, Metric::l2, Type::u8, 5}, 3, 2);
+  problem.filter_at_random(1);
+  problem.check(problem.search(append_runs(problem, {1, 0, 126, 1, 1, 300, 271})));
+}
+
+TEST_CASE("corpus: several buffers are searched as one on each route") {
+  if (test::small()) return test::skip("several buffers need too many rows");
+  for (const std::size_t queries : {1, 9, 70}) {
+    for (const std::size_t k : {3, 900}) {
+      Problem problem({100100, 20, Metric::l2}, queries, k);
+      problem.filter_at_random(1);
+      problem.check(problem.search(append_runs(problem, {33001, 34000, 33090, 9})), 23);
+    }
+  }
+  const Problem merged({170000, 20}, 1, 5);
+  merged.check(merged.search(append_runs(merged, {33001, 34000, 33999, 34000, 35000})));
+}
+
+TEST_CASE("corpus: appending leaves the old corpus as it was, so that it can branch") {
+  const Problem base({test::small() ? 200U : 40000U, 20}, 1, 4);
+  const clprim::Corpus corpus = base.make_corpus();
+  std::vector<std::pair<Problem, clprim::Corpus>> branches;
+  for (const std::uint8_t byte : Bytes{0x7F, 0x80}) {
+    Bytes best(base.queries.size());
+    std::transform(base.queries.begin(), base.queries.end(), best.begin(),
+                   [&](std::uint8_t x) { return x < 0x80 ? byte : ~byte; });
+    auto& [problem, branch] =
+        branches.emplace_back(base, workspace().append(corpus, test::Array<std::uint8_t>(best), 1));
+    problem.rows.insert(problem.rows.end(), best.begin(), best.end());
+    ++problem.shape.rows;
+  }
+  base.check(base.search(corpus));
+  for (const auto& [problem, branch] : branches) problem.check(problem.search(branch));
+}
+
+TEST_CASE("corpus: it can outgrow the device's largest buffer") {
+  const std::size_t largest = test::facts().max_buffer_bytes;
+  const bool roomy_gpu = test::device().getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_GPU &&
+                         test::device().getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>() >= 3 * largest && largest < (100ULL << 30);
+  if (test::small() || (largest > (256 << 20) && !roomy_gpu))
+    return test::skip("the largest buffer is too large to fill");
+
+  // A row of one byte is stored in 32.
+  const std::size_t rows = largest / 32 + 1000, last_in_first_buffer = largest / 32 / 128 * 128 - 1;
+  const cl::Buffer source(test::context(), CL_MEM_READ_ONLY, rows);
+  test::queue().enqueueFillBuffer(source, cl_char{1}, 0, rows);
+  test::queue().enqueueFillBuffer(source, cl_char{2}, last_in_first_buffer, 2);
+  test::queue().enqueueFillBuffer(source, cl_char{3}, rows - 1, 1);
+  const clprim::Corpus corpus = workspace().make_corpus(source, {rows, 1});
+  CHECK_GT(corpus.device_bytes(), largest);
+
+  Problem problem({0, 1}, 1, 4);
+  problem.queries = {7};
+  const Answer answer = problem.search(corpus);
+  CHECK_SAME(answer.scores, {21, 14, 14, 7});
+  const auto edge = static_cast<cl_uint>(last_in_first_buffer);
+  CHECK_SAME(answer.ids, {static_cast<cl_uint>(rows - 1), edge, edge + 1, 0});
+}
+
+TEST_CASE("corpus: 768-wide rows take at most 1.05 times their bytes") {
+  if (test::small()) return test::skip("the bound needs too many rows");
+  const Problem problem({10001, 768, Metric::l2}, 1, 1);
+  for (const clprim::Corpus& corpus : {problem.make_corpus(), append_runs(problem, {9990, 11})}) {
+    CHECK_GE(corpus.device_bytes(), problem.rows.size());
+    CHECK_LE(corpus.device_bytes(), problem.rows.size() * 105 / 100);
+  }
+}
+
+TEST_CASE("corpus: it outlives its workspace and its source, and serves another queue") {
+  const Problem problem({300, 20}, 1, 2);
+  const cl::CommandQueue other_queue(test::context(), test::device());
+  const test::Array<std::uint8_t> rows(problem.rows);
+  clprim::Corpus corpus;
+  {
+    clprim::Workspace other(other_queue);
+    corpus = other.make_corpus(rows, problem.shape);
+  }
+  problem.check(problem.search(corpus));
+  corpus.ready().wait();
+  test::queue().enqueueFillBuffer(rows.buffer(), cl_char{0}, 0, problem.rows.size());
+  problem.check(problem.search(corpus));
+}
+
+TEST_CASE("merge_knn: shards in any order give what one corpus gives") {
+  for (const Metric metric : {Metric::dot, Metric::l2}) {
+    for (const std::size_t k : {1, 40, 310}) {
+      if (test::small() && k != 40) continue;
+      Problem whole({300, 2, metric, Type::i8, 0xFFFFFFFF - 300}, 3, k);
+      for (std::uint8_t& byte : whole.rows) byte &= 0x83;  // For ties between shards.
+      const std::vector<std::pair<std::size_t, std::size_t>> runs{{120, 300}, {0, 7}, {7, 7}, {7, 120}};
+      Answer gathered;
+      for (const auto& [first, end] : runs) {
+        Problem shard = whole;
+        shard.rows.assign(whole.rows.data() + 2 * first, whole.rows.data() + 2 * end);
+        shard.shape.rows = end - first;
+        shard.shape.first_id += first;
+        const Answer answer = shard.search(shard.make_corpus());
+        gathered.scores.insert(gathered.scores.end(), answer.scores.begin(), answer.scores.end());
+        gathered.ids.insert(gathered.ids.end(), answer.ids.begin(), answer.ids.end());
+      }
+
+      const std::size_t shards = runs.size(), query_count = whole.query_count;
+      const test::Array<cl_int> shard_scores(gathered.scores, 1), scores(query_count * k, 2, CL_MEM_WRITE_ONLY);
+      const test::Array<cl_uint> shard_ids(gathered.ids, 3), ids(query_count * k, 1, CL_MEM_WRITE_ONLY);
+      clprim::Workspace& workspace = test::workspace();
+      workspace.merge_knn(shard_scores, shard_ids, scores, ids, {shards, query_count, k, metric});
+      CHECK_EQ(test::route(), "any/merge");
+      whole.check({scores.read(), ids.read()});
+    }
+  }
+}
+
+TEST_CASE("knn: work with no output launches nothing") {
+  const clprim::Corpus corpus = Problem({5, 3}, 1, 1).make_corpus();
+  const cl::Buffer none;
+  workspace().knn_i8(corpus, none, none, none, {0, 4}).wait();
+  CHECK_EQ(test::route(), "empty");
+  workspace().knn_i8(corpus, test::Array<std::int8_t>(6), none, none, {2, 0}).wait();
+  CHECK_EQ(test::route(), "empty");
+  workspace().merge_knn(none, none, none, none, {3, 2, 0}).wait();
+  CHECK_EQ(test::route(), "empty");
+}
+
+TEST_CASE("make_corpus and append: refusals") {
+  const test::Array<std::int8_t> rows(12);
+  const auto making = [&](clprim::CorpusShape shape) {
+    return [&rows, shape] { workspace().make_corpus(rows, shape); };
+  };
+  check_refused(making({}), {"make_corpus", "rows"});
+  check_refused(making({3}), {"make_corpus", "dim"});
+  check_refused(making({3, 0}), {"dim", "0", "1"});
+  check_refused(making({0, 65537}), {"dim", "65537", "65536"});
+  check_refused(making({0, 32769, Metric::l2}), {"dim", "32769", "32768"});
+  check_refused(making({0, 32769, Metric::dot, Type::u8}), {"dim", "32769", "32768"});
+  check_refused(making({3, 4, static_cast<Metric>(2)}), {"metric"});
+  check_refused(making({3, 4, Metric::dot, Type::f32}), {"f32"});
+  check_refused(making({1ULL << 32, 1}), {"rows", "4294967296", "4294967295"});
+  check_refused(making({3, 4, Metric::dot, Type::i8, 4294967293}), {"first_id", "4294967293", "4294967292"});
+  check_refused(making({1000, 4}), {"make_corpus", "rows", "4000"});
+
+  const clprim::Corpus last = workspace().make_corpus(rows, {3, 4, Metric::dot, Type::i8, 4294967291});
+  check_refused([&] { workspace().append(last, rows, 2); }, {"append", "count", "2", "1"});
+  check_refused([&] { workspace().append(last, cl::Buffer(), 1); }, {"append", "rows"});
+  check_refused([&] { workspace().append({}, rows, 1); }, {"append", "corpus"});
+  check_refused([] { clprim::Corpus().ready(); }, {"corpus"});
+  check_refused([] { clprim::Corpus().shape(); }, {"corpus"});
+  check_refused([] { clprim::Corpus().device_bytes(); }, {"corpus"});
+}
+
+TEST_CASE("knn_i8 and merge_knn: refusals write nothing") {
+  const Problem problem({40, 1}, 1, 2);
+  const clprim::Corpus corpus = problem.make_corpus();
+  const test::Array<std::uint8_t> queries(problem.queries);
+  const test::Array<cl_int> scores(2), shard_scores(4);
+  const test::Array<cl_uint> ids(2), shard_ids(4);
+  const auto searching = [&](const clprim::Knn& shape) {
+    return [&, shape] { workspace().knn_i8(corpus, queries, scores, ids, shape); };
+  };
+  check_refused(searching({}), {"knn_i8", "k"});
+  check_refused(searching({1, 1ULL << 32}), {"k", "4294967296", "4294967295"});
+  check_refused(searching({1, 1000}), {"scores", "1000"});
+  check_refused(searching({1000, 0}), {"queries", "1000"});
+  check_refused(searching({SIZE_MAX - 1, 2}), {"knn_i8"});
+  check_refused(searching({1, 2, {shard_ids.buffer(), 1000}}), {"filter"});
+  check_refused([&] { workspace().knn_i8(corpus, queries, scores, scores, {1, 2}); }, {"scores", "ids"});
+  check_refused([&] { workspace().knn_i8(corpus, queries, {}, ids, {1, 2}); }, {"scores"});
+  check_refused([&] { workspace().knn_i8({}, queries, scores, ids, {1, 2}); }, {"knn_i8", "corpus"});
+  check_refused([&] { workspace().prepare(clprim::Corpus()); }, {"prepare", "corpus"});
+  const cl::Context other(test::device());
+  clprim::Workspace foreign{cl::CommandQueue(other, test::device())};
+  check_refused([&] { foreign.knn_i8(corpus, queries, scores, ids, {1, 2}); }, {"corpus", "context"});
+
+  const auto merging = [&](clprim::KnnMerge shape) {
+    return [&, shape] { workspace().merge_knn(shard_scores, shard_ids, scores, ids, shape); };
+  };
+  check_refused(merging({}), {"merge_knn", "shards"});
+  check_refused(merging({2}), {"merge_knn", "k"});
+  check_refused(merging({0, 1, 2}), {"shards", "0", "1"});
+  check_refused(merging({2, 1, 2, static_cast<Metric>(2)}), {"metric"});
+  check_refused(merging({500, 1, 2}), {"shard_scores", "1000"});
+  check_refused([&] { workspace().merge_knn(shard_scores, shard_ids, shard_scores, ids, {2, 1, 2}); }, {"scores"});
+
+  CHECK_SAME(scores.read(), std::vector<cl_int>(2, scores.untouched()));
+  CHECK_SAME(ids.read(), std::vector<cl_uint>(2, ids.untouched()));
+}
+
+}  // namespace
+}  // namespace knn_test

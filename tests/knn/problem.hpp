@@ -1,0 +1,92 @@
+// A search problem on the host, its answer by brute force, and its answer from the device.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+
+#include "support/support.hpp"
+
+namespace knn_test {
+
+using Bytes = std::vector<std::uint8_t>;
+
+struct Answer {
+  std::vector<cl_int> scores;
+  std::vector<cl_uint> ids;
+};
+
+struct Problem {
+  // Random vectors, and no filter.
+  Problem(const clprim::CorpusShape& corpus_shape, std::size_t queries_wanted, std::size_t results, unsigned seed = 1)
+      : shape(corpus_shape),
+        query_count(queries_wanted),
+        k(results),
+        rows(test::random_bits<std::uint8_t>(shape.rows * shape.dim, seed)),
+        queries(test::random_bits<std::uint8_t>(query_count * shape.dim, seed + 1000)) {}
+
+  void filter_at_random(unsigned seed) { filter = test::random_bits<cl_uint>((shape.rows + 31) / 32, seed); }
+
+  std::int64_t score(std::size_t query, std::size_t row) const {
+    const int flip = shape.type == clprim::Type::i8 ? 128 : 0;
+    std::int64_t sum = 0;
+    for (std::size_t i = 0; i < shape.dim; ++i) {
+      const int a = (queries[query * shape.dim + i] ^ flip) - flip, b = (rows[row * shape.dim + i] ^ flip) - flip;
+      sum += shape.metric == clprim::Metric::dot ? a * b : (a - b) * (a - b);
+    }
+    return sum;
+  }
+
+  // The right answer to one query.
+  Answer expected(std::size_t query) const {
+    const int sign = shape.metric == clprim::Metric::dot ? -1 : 1;
+    std::vector<std::pair<std::int64_t, std::size_t>> ranked;
+    for (std::size_t row = 0; row < shape.rows; ++row) {
+      if (filter.empty() || (filter[row / 32] >> row % 32 & 1) != 0) ranked.emplace_back(sign * score(query, row), row);
+    }
+    const std::size_t found = std::min(k, ranked.size());
+    std::partial_sort(ranked.begin(), ranked.begin() + static_cast<std::ptrdiff_t>(found), ranked.end());
+    Answer answer{std::vector<cl_int>(k, sign < 0 ? INT32_MIN : INT32_MAX), std::vector<cl_uint>(k, clprim::no_row)};
+    for (std::size_t slot = 0; slot < found; ++slot) {
+      answer.scores[slot] = static_cast<cl_int>(sign * ranked[slot].first);
+      answer.ids[slot] = static_cast<cl_uint>(shape.first_id + ranked[slot].second);
+    }
+    return answer;
+  }
+
+  // Every argument starts at an odd offset, and the kernels may only read or only write it.
+  clprim::Corpus make_corpus() const {
+    return test::workspace().make_corpus(test::Array<std::uint8_t>(rows, 3, CL_MEM_READ_ONLY), shape);
+  }
+
+  Answer search(const clprim::Corpus& corpus) const {
+    const test::Array<cl_int> scores(query_count * k, 1, CL_MEM_WRITE_ONLY);
+    const test::Array<cl_uint> ids(query_count * k, 3, CL_MEM_WRITE_ONLY);
+    clprim::Knn options{query_count, k};
+    if (!filter.empty()) options.filter = test::Array<cl_uint>(filter, 1, CL_MEM_READ_ONLY);
+    test::workspace().knn_i8(corpus, test::Array<std::uint8_t>(queries, 5, CL_MEM_READ_ONLY), scores, ids, options);
+    return {scores.read(), ids.read()};
+  }
+
+  // Compares the answers to every `step`-th query, counted from the last.
+  void check(const Answer& got, std::size_t step = 1) const {
+    INFO(shape.rows << " x " << shape.dim << ", " << query_count << " queries, k = " << k << ", " << test::route());
+    for (std::size_t query = (query_count - 1) % step; query < query_count; query += step) {
+      CAPTURE(query);
+      const Answer right = expected(query);
+      REQUIRE_EQ(test::difference({got.ids.data() + query * k, got.ids.data() + (query + 1) * k}, right.ids), "");
+      REQUIRE_EQ(test::difference({got.scores.data() + query * k, got.scores.data() + (query + 1) * k}, right.scores),
+                 "");
+    }
+  }
+  void check_search(std::size_t step = 1) const { check(search(make_corpus()), step); }
+
+  clprim::CorpusShape shape;
+  std::size_t query_count, k;
+  Bytes rows, queries;
+  std::vector<cl_uint> filter;
+};
+
+inline bool route_has(const char* part) { return test::route().find(part) != std::string::npos; }
+
+}  // namespace knn_test

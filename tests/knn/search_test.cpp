@@ -1,0 +1,187 @@
+#include "knn/problem.hpp"
+
+namespace knn_test {
+namespace {
+
+using clprim::Metric;
+using clprim::Type;
+
+// The scoring kernel that docs/knn.md promises for narrow vectors on this device.
+std::string scorer_for(std::size_t queries) {
+  const auto& facts = test::facts();
+  if (test::family() == "cpu") return facts.x86_vnni ? "cpu/vnni" : facts.x86_avx2 ? "cpu/avx2" : "cpu/plain";
+  if (facts.nvidia_sm >= 80 && queries > 4) return facts.wgmma ? "nvidia/wgmma" : "nvidia/mma";
+  const bool tiled = queries > 8 && facts.max_group_size >= 256;
+  return test::family() + (tiled ? "/tiled" : "/stream") + (facts.integer_dot ? "_dot" : "");
+}
+
+// One count for each scoring kernel.
+std::vector<std::size_t> query_counts() {
+  if (test::small()) return {1, 9};
+  return {1, 3, 9, 70};
+}
+
+// With 700 rows, the first k goes through blocks and the second does not.
+constexpr std::size_t few_rows = 700, block_k = 2, direct_k = 90;
+
+// Whether GPU kernels are running on a CPU, where large problems take minutes.
+bool emulated() { return test::family() != "cpu" && test::device().getInfo<CL_DEVICE_TYPE>() != CL_DEVICE_TYPE_GPU; }
+
+TEST_CASE("knn: both sides of each threshold in the number of queries") {
+  std::vector<std::size_t> counts{1, 2, 4, 5, 8, 9, 16, 17, 64, 65, 128, 129, 193, 256, 257};
+  if (test::small()) counts = {1, 2, 9, 65};
+  for (const std::size_t queries : counts) {
+    Problem({few_rows, 20}, queries, block_k).check_search();
+    CHECK_EQ(test::route(), scorer_for(queries) + "+blocks");
+  }
+}
+
+TEST_CASE("knn: every metric and type, with and without a filter, on each route") {
+  unsigned turn = 0;
+  for (const std::size_t queries : query_counts()) {
+    for (const std::size_t k : {block_k, direct_k}) {
+      for (unsigned choice = 0; choice < 8; ++choice) {
+        if (test::small() && ++turn % 5 != 0) continue;
+        CAPTURE(choice);
+        Problem problem(
+            {few_rows, 20, choice % 2 == 0 ? Metric::dot : Metric::l2, choice / 2 % 2 == 0 ? Type::i8 : Type::u8, 77},
+            queries, k, choice);
+        if (choice >= 4) problem.filter_at_random(choice);
+        problem.check_search();
+        CHECK_EQ(test::route(), scorer_for(queries) + (k == block_k ? "+blocks" : ""));
+      }
+    }
+  }
+}
+
+TEST_CASE("knn: no byte of a vector is dropped") {
+  std::vector<std::size_t> dims{1, 3, 5, 16, 32, 33, 57, 96, 768, 1024, 1025, 3328, 3329};
+  if (test::small()) dims = {1, 3, 5, 57};
+  for (const std::size_t dim : dims) {
+    for (const std::size_t queries : {1, 9}) Problem({130, dim, Metric::l2}, queries, direct_k).check_search();
+  }
+}
+
+TEST_CASE("knn: row counts around a tile, and slots with no row") {
+  for (const std::size_t rows : {0, 1, 20, 127, 128, 129}) {
+    for (const Metric metric : {Metric::dot, Metric::l2})
+      Problem({rows, 7, metric}, test::small() ? 1 : 9, 50).check_search();
+  }
+}
+
+TEST_CASE("knn: extreme bytes at the largest dim are exact") {
+  if (test::small()) return test::skip("the largest dim is too slow here");
+  for (const clprim::CorpusShape& shape : {clprim::CorpusShape{4, 65536},
+                                           {4, 32768, Metric::l2},
+                                           {4, 32768, Metric::dot, Type::u8},
+                                           {4, 32768, Metric::l2, Type::u8}}) {
+    for (const std::size_t queries : {4, 17}) {
+      Problem problem(shape, queries, 4);
+      const Bytes extremes{0x80, 0xFF, 0x7F, 0x00};
+      for (std::size_t i = 0; i < problem.rows.size(); ++i) problem.rows[i] = extremes[i / shape.dim];
+      for (std::size_t i = 0; i < problem.queries.size(); ++i) problem.queries[i] = extremes[i / shape.dim % 4];
+      problem.check_search();
+    }
+  }
+}
+
+TEST_CASE("knn: ties go to the lower row, within blocks and across them") {
+  for (const std::size_t queries : query_counts()) {
+    for (const std::uint8_t bits : Bytes{0, 1}) {  // Identical rows, then rows with a handful of scores among them.
+      Problem problem({test::small() ? few_rows : 5000, 3}, queries, test::small() ? block_k : 9);
+      for (std::uint8_t& byte : problem.rows) byte &= bits;
+      problem.check_search();
+      CHECK(route_has("+blocks"));
+    }
+  }
+}
+
+TEST_CASE("knn: a tie goes to the lower row although the higher one's block is better") {
+  Problem problem({few_rows, 1}, 1, 2);
+  problem.queries = {1};
+  std::fill(problem.rows.begin(), problem.rows.end(), 0);
+  problem.rows[100] = problem.rows[600] = 5;
+  problem.rows[601] = 9;
+  CHECK_SAME(problem.search(problem.make_corpus()).ids, {601, 100});
+  CHECK(route_has("+blocks"));
+}
+
+TEST_CASE("knn: a corpus in which every row beats the last") {
+  for (const std::size_t queries : query_counts()) {
+    Problem problem({few_rows, 3, Metric::dot, Type::u8}, queries, block_k);
+    std::fill(problem.queries.begin(), problem.queries.end(), 1);
+    for (std::size_t i = 0; i < problem.rows.size(); ++i)
+      problem.rows[i] = static_cast<std::uint8_t>((i / 3 + i % 3) / 3);
+    const Answer answer = problem.search(problem.make_corpus());
+    problem.check(answer);
+    CHECK_EQ(answer.ids[0], few_rows - 1);
+  }
+}
+
+TEST_CASE("knn: a filter that excludes the best row, all rows but one, or all rows") {
+  for (const std::size_t queries : query_counts()) {
+    Problem problem({few_rows, 20}, queries, block_k);
+    const clprim::Corpus corpus = problem.make_corpus();
+    const Answer unfiltered = problem.expected(0);
+    problem.filter.assign((few_rows + 31) / 32, ~0U);
+    problem.filter[unfiltered.ids[0] / 32] ^= 1U << unfiltered.ids[0] % 32;
+    CHECK_EQ(problem.search(corpus).ids[0], unfiltered.ids[1]);
+
+    std::fill(problem.filter.begin(), problem.filter.end(), 0);
+    problem.check(problem.search(corpus));
+    problem.filter.back() = ~0U << (few_rows - 1) % 32;  // The last row, and bits that belong to no row.
+    problem.check(problem.search(corpus));
+  }
+}
+
+TEST_CASE("knn: larger blocks") {
+  if (test::small()) return test::skip("larger blocks need too many rows");
+  for (const std::size_t rows : {2500, 20001}) {
+    for (const std::size_t queries : query_counts()) {
+      Problem problem({rows, 20, Metric::l2}, queries, 3);
+      problem.filter_at_random(1);
+      problem.check_search(3);
+      CHECK(route_has("+blocks"));
+    }
+  }
+}
+
+TEST_CASE("knn: k up to 50,000") {
+  if (test::small()) return test::skip("a large k is too slow here");
+  for (const std::size_t k : {257, 2048, 2051, 50000}) Problem({60000, 5}, 2, k).check_search();
+  Problem({400000, 5, Metric::l2}, 1, 2048).check_search();
+  CHECK(route_has("+blocks"));
+}
+
+TEST_CASE("knn: queries in several batches") {
+  if (test::small()) return test::skip("several batches need too many queries");
+  Problem({40, 3}, 70001, 2).check_search(101);
+}
+
+TEST_CASE("knn: rows in several spans, within the scratch bound") {
+  if (test::small() || emulated()) return test::skip("several spans need too many rows");
+  // Only every score of a very large k fills three spans with this few rows.
+  for (Problem problem : {Problem({260000, 2}, 256, 6000), Problem({4100000, 2, Metric::l2, Type::i8, 9}, 256, 10)}) {
+    problem.filter_at_random(2);
+    problem.check_search(85);
+    CHECK(route_has("+spans"));
+    CHECK_EQ(route_has("+blocks"), problem.k == 10);
+    CHECK_LT(test::workspace().scratch_bytes(), 256 << 20);
+  }
+}
+
+TEST_CASE("knn: random problems") {
+  std::mt19937 random(4);
+  for (unsigned seed = 0; seed < (test::small() ? 3U : 40U); ++seed) {
+    CAPTURE(seed);
+    const auto up_to = [&](std::size_t most) { return 1 + random() % (test::small() ? most / 8 : most); };
+    Problem problem({up_to(3000), up_to(64), seed % 2 == 0 ? Metric::dot : Metric::l2,
+                     seed % 3 == 0 ? Type::u8 : Type::i8, random() / 2},
+                    up_to(40), up_to(seed % 4 == 0 ? 400 : 12), seed);
+    if (seed % 5 < 2) problem.filter_at_random(seed);
+    problem.check_search();
+  }
+}
+
+}  // namespace
+}  // namespace knn_test
