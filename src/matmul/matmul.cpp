@@ -107,6 +107,7 @@ QuantWeights Engine::make_weights(const QuantMatrix& matrix) {
   Call call(runtime_.get(), "make_weights");
   call.require_at_most("n", matrix.n, max_side);
   call.require_at_most("k", matrix.k, max_side);
+  call.require_at_most("k", matrix.k, longest_k(call.facts()), "this driver's limit");
   call.require_at_most("experts", matrix.experts, max_side);
   check_matrix(call, matrix);
 

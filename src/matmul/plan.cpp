@@ -33,6 +33,7 @@ MatmulCandidates cpu_candidates(const MatmulShape& shape, const DeviceFacts& fac
   };
   std::optional<MatmulPlan> few_rows;
   keep_quicker(few_rows, make_plan(shape, facts, {}, {1, 0.06}), shape);
+  if (facts.max_loop_turns != 0) return {*few_rows, std::nullopt};  // The others loop over their rows as well.
   keep_quicker(few_rows, make_plan(shape, facts, {}, {8, 0.04 + 0.04 * filled(8)}), shape);
 
   MatmulPlan tiled;

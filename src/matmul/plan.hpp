@@ -40,6 +40,11 @@ struct MatmulPlan {
   double microseconds = 0;
 };
 
+// Where a driver cuts long loops short, this leaves the kernels two turns for each value of k. They use up to 1.3.
+constexpr std::size_t longest_k(const DeviceFacts& facts) {
+  return facts.max_loop_turns != 0 ? facts.max_loop_turns / 2 : SIZE_MAX;
+}
+
 MatmulPlan plan_matmul(const MatmulShape& shape, const DeviceFacts& facts);
 
 constexpr bool sorts_slots(const MatmulShape& shape, std::size_t batch_rows) {

@@ -117,6 +117,9 @@ TEST_CASE("make_weights refuses a bad matrix") {
   check_refused([&] { workspace().make_weights(matrix); }, {"make_weights", "codes[5]"});
   matrix.k = (std::size_t{1} << 30) + 1;
   check_refused([&] { workspace().make_weights(matrix); }, {"k", "1073741825", "1073741824"});
+  if (test::facts().max_loop_turns == 0) return;
+  matrix = test::random_matrix({}, 1, test::facts().max_loop_turns);
+  check_refused([&] { workspace().make_weights(matrix); }, {"k", "this driver's limit"});
 }
 
 TEST_CASE("weights know their shape, and views share it") {

@@ -93,6 +93,14 @@ TEST_CASE("a small work-group limit leaves the few-row route") {
   CHECK(plan.group_size == 64);
 }
 
+TEST_CASE("a driver that cuts loops short gets short ones") {
+  DeviceFacts facts = cpu();
+  CHECK(longest_k(facts) == SIZE_MAX);
+  facts.max_loop_turns = 65000;
+  CHECK(longest_k(facts) == 32500);
+  CHECK(plan_matmul(shape_of(2048, 4096, 4096), facts).batch_rows == 1);
+}
+
 TEST_CASE("small shapes take one launch, aligned or not") {
   for (MatmulShape shape : {shape_of(16, 384, 1152), shape_of(16, 1537, 384), shape_of(1, 2048, 2048)}) {
     shape.aligned = false;
