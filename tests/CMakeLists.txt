@@ -37,6 +37,8 @@ function(clprim_kernel_test area)
   clprim_test_mode(${area} portable_cpu_index64 CLPRIM_KERNELS=portable,cpu,index64 CLPRIM_TEST_SMALL=1)
 endfunction()
 
+include(support/scripts.cmake)
+
 file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(area IN LISTS areas)
   cmake_path(GET area PARENT_PATH folder)
