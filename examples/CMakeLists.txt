@@ -6,3 +6,15 @@ function(clprim_example name)
 endfunction()
 
 clprim_example(compaction)
+clprim_example(pipeline)
+
+add_subdirectory(vector_search)
+clprim_example(vector_search clprim_search_job)
+
+set(MPI_CXX_SKIP_MPICXX ON)  # The C interface is enough.
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_FOUND)
+  clprim_example(sharded_search clprim_search_job MPI::MPI_CXX)
+else()
+  message(STATUS "MPI was not found, so sharded_search is left out")
+endif()
