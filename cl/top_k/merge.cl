@@ -1,6 +1,6 @@
 // Top-k for a k too large for local memory: sort runs of candidates, then merge pairs of runs, keeping at most k of
 // each. A long row goes through this twice, for the k best blocks of a one-level pyramid and then for their elements.
-#include "top_k/bitonic.clh"
+#include "common/bitonic.clh"
 #include "top_k/pyramid.clh"
 
 // The nth candidate of the k blocks in `parents`. The row's ragged ends come after them.

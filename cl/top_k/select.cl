@@ -1,6 +1,6 @@
 // Top-k for a k that fits in local memory. One work-group descends a row's pyramid, keeping a little more than the k
 // best entries of each level, and sorts those of the row itself.
-#include "top_k/bitonic.clh"
+#include "common/bitonic.clh"
 #include "top_k/narrow.clh"
 
 #define CROWDED_BUCKET 128  // Past this, counting within buckets costs more than a sorting network.
