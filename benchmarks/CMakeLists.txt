@@ -1,1 +1,43 @@
-# The benchmark programs.
+option(CLPRIM_BUILD_PEERS "Build the CUB and Boost.Compute benchmarks, where their tools are found" OFF)
+
+find_package(CLI11 QUIET)
+if(NOT CLI11_FOUND)
+  message(FATAL_ERROR "The benchmarks need CLI11 (Debian and Ubuntu: apt install libcli11-dev). "
+                      "-DCLPRIM_BUILD_BENCHMARKS=OFF leaves them out.")
+endif()
+find_package(Threads REQUIRED)
+
+add_library(clprim_bench_harness STATIC harness/case.cpp harness/record.cpp harness/timing.cpp)
+clprim_strict(clprim_bench_harness)
+target_include_directories(clprim_bench_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+
+set(kernels bench/kernels/data.cl bench/kernels/floors.cl bench/kernels/broadcast.cl)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS suites.txt ${kernels})
+file(READ suites.txt suites_text)
+foreach(kernel IN LISTS kernels)
+  file(READ ${kernel} text)
+  string(APPEND kernels_text "${text}")
+endforeach()
+configure_file(bench/embedded.cpp.in embedded.cpp @ONLY)
+
+# Everything but main, which the benchmark's tests link too.
+add_library(clprim_bench_parts STATIC
+  ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp
+  bench/device.cpp bench/floors.cpp bench/round_trip.cpp bench/run.cpp bench/run_row.cpp bench/suites.cpp
+  bench/table.cpp bench/twins.cpp
+  bench/problems/knn.cpp bench/problems/matmul.cpp bench/problems/planner.cpp bench/problems/sweeps.cpp
+  bench/problems/top_k.cpp)
+clprim_strict(clprim_bench_parts)
+target_compile_definitions(clprim_bench_parts PUBLIC CL_HPP_ENABLE_EXCEPTIONS)
+target_link_libraries(clprim_bench_parts
+  PUBLIC clprim_bench_harness clprim_pick_device Threads::Threads clprim_internal)
+# The CPU's side of the comparison is fully optimised in every type of build.
+set_source_files_properties(bench/twins.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fopenmp-simd;-ffp-contract=fast")
+
+add_executable(clprim_bench bench/main.cpp)
+clprim_strict(clprim_bench)
+target_link_libraries(clprim_bench PRIVATE clprim_bench_parts clprim_internal CLI11::CLI11)
+
+if(CLPRIM_BUILD_PEERS)
+  add_subdirectory(peers)
+endif()

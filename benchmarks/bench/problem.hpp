@@ -1,0 +1,58 @@
+// A case with its data on the device: how to run it, how to check it, and what bounds it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "bench/device.hpp"
+#include "bench/floors.hpp"
+#include "harness/case.hpp"
+#include "harness/record.hpp"
+
+namespace bench {
+
+// Bytes that travel in a round trip.
+struct Port {
+  cl::Buffer buffer;
+  std::size_t offset = 0, bytes = 0;
+};
+
+// Host memory for each port.
+struct HostPorts {
+  std::vector<void*> inputs, outputs;
+};
+
+// The same job as plain C++.
+struct Twin {
+  std::string route;
+  std::function<void(const HostPorts&)> call{};  // Empty if the twin lacks one of the case's settings.
+};
+
+class Problem {
+ public:
+  Problem() = default;
+  Problem(const Problem&) = delete;
+  Problem& operator=(const Problem&) = delete;
+  virtual ~Problem() = default;
+
+  // Sets up what stays on the device, adds what is worth knowing to `record`, and returns one call.
+  virtual std::function<void()> bind(KernelSet& kernels, Record& record) = 0;
+  // Whether the output ports hold the right results.
+  virtual bool is_right() = 0;
+  virtual Twin twin() { return {}; }
+  // Besides the launch.
+  virtual std::vector<Floor> floors(const KernelSet& kernels) = 0;
+
+  std::vector<Port> inputs, outputs;
+};
+
+// Each refuses a case with settings that it does not know.
+std::unique_ptr<Problem> make_scan(const Case& settings, Device& device);
+std::unique_ptr<Problem> make_compaction(const Case& settings, Device& device);
+std::unique_ptr<Problem> make_top_k(const Case& settings, Device& device);
+std::unique_ptr<Problem> make_knn(const Case& settings, Device& device);
+std::unique_ptr<Problem> make_matmul(const Case& settings, Device& device);
+std::unique_ptr<Problem> make_planner(const Case& settings, Device& device);
+
+}  // namespace bench

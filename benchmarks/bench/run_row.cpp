@@ -1,0 +1,164 @@
+#include "bench/run_row.hpp"
+
+#include <cmath>
+#include <deque>
+#include <future>
+#include <map>
+
+#include "bench/problem.hpp"
+#include "bench/round_trip.hpp"
+#include "harness/timing.hpp"
+
+namespace bench {
+namespace {
+
+std::unique_ptr<Problem> make_problem(const Case& settings, Device& device) {
+  static const std::map<std::string, decltype(&make_scan)> makers = {
+      {"scan", make_scan}, {"compaction", make_compaction}, {"top_k", make_top_k},
+      {"knn", make_knn},   {"matmul", make_matmul},         {"planner", make_planner}};
+  const auto maker = makers.find(settings.operation());
+  if (maker == makers.end()) settings.refuse("the operations are scan, compaction, top_k, knn, matmul and planner");
+  return maker->second(settings, device);
+}
+
+// Side by side, since packing large weights takes longer than timing them.
+std::vector<std::unique_ptr<Problem>> make_problems(const std::vector<Case>& cases, Device& device) {
+  std::vector<std::future<std::unique_ptr<Problem>>> futures;
+  futures.reserve(cases.size());
+  for (const Case& one : cases) futures.push_back(std::async(std::launch::async, make_problem, one, std::ref(device)));
+  std::vector<std::unique_ptr<Problem>> problems;
+  problems.reserve(cases.size());
+  for (auto& future : futures) problems.push_back(future.get());
+  return problems;
+}
+
+// The arms of a row, and which of them are compared with which.
+class Arms {
+ public:
+  Arms(const Row& row, Device& device) : row_(row), device_(device) {}
+
+  void add_case(const Case& settings, Problem& problem, std::vector<KernelSet>& kernel_sets) {
+    case_ = settings.text();
+    std::vector<Memory> memories;
+    if (row_.suite.transfers) {
+      for (const bool pinned : {false, true}) memories.push_back(add_memory(problem, pinned));
+    }
+    for (KernelSet& kernels : kernel_sets) add_kernel_set(problem, kernels, memories);
+    if (row_.suite.host) add_twin(problem);
+  }
+
+  std::vector<Record> measured(double seconds) {
+    measure(arms_, seconds);
+    for (const auto& [arm, floors] : floors_of_) {
+      Record& record = arms_[arm].record;
+      for (const std::size_t floor : floors) {
+        if (time_of(floor) <= record.number("floor_us")) continue;
+        record.words["floor"] = arms_[floor].record.word("arm");
+        record.numbers["floor_us"] = time_of(floor);
+      }
+    }
+    arms_[first_].record.numbers["noise"] = std::abs(time_of(repeat_) / time_of(first_) - 1);
+
+    std::vector<Record> records;
+    for (const Arm& arm : arms_) records.push_back(arm.record);
+    return records;
+  }
+
+ private:
+  struct Memory {
+    std::string name;
+    const HostMemory* host;
+    std::size_t floor;
+  };
+
+  double time_of(std::size_t arm) const { return arms_[arm].record.number("median_us"); }
+
+  std::size_t add(const std::string& kind, const std::string& name, Arm arm) {
+    auto& words = arm.record.words;
+    words["kind"] = kind;
+    words["arm"] = name;
+    words.insert({{"suite", row_.suite.name},
+                  {"case", case_},
+                  {"row", row_.cases.front().text()},
+                  {"device", device_.name()},
+                  {"device_type", device_.is_cpu() ? "cpu" : "gpu"},
+                  {"driver", device_.driver()}});
+    arm.finish = [this] { device_.queue().finish(); };
+    arms_.push_back(std::move(arm));
+    return arms_.size() - 1;
+  }
+
+  std::size_t add_floor(const Floor& floor) {
+    const auto [known, is_new] = floors_.try_emplace({floor.name, floor.amount});
+    if (is_new) known->second = add("floor", floor.name, {{{}, {{"amount", floor.amount}}}, floor.call});
+    return known->second;
+  }
+
+  Memory add_memory(Problem& problem, bool pinned) {
+    const HostMemory& host = memories_.emplace_back(device_, problem, pinned);
+    const std::string name = pinned ? "pinned" : "pageable";
+    return {name, &host, add("floor", name + " transfers", {{}, host.round_trip(launch_floor(device_).call)})};
+  }
+
+  void add_kernel_set(Problem& problem, KernelSet& kernels, const std::vector<Memory>& memories) {
+    Arm arm;
+    arm.call = problem.bind(kernels, arm.record);
+    arm.spoil = [this, &problem] { spoil_outputs(device_, problem); };
+    arm.is_right = [&problem] { return problem.is_right(); };
+    Arm repeat = arm;
+    arm.before_first_call = [&kernels] { kernels.workspace.release_scratch(); };
+    arm.after_first_call = [&kernels](Record& record) {
+      record.words.emplace("route", kernels.workspace.last_route());
+      record.numbers["scratch_bytes"] = static_cast<double>(kernels.workspace.scratch_bytes());
+    };
+    const bool is_first = floors_of_.empty();
+    const std::size_t resident = add("resident", kernels.name, arm);
+
+    floors_of_[resident] = {add_floor(launch_floor(device_))};
+    for (const Floor& floor : problem.floors(kernels)) floors_of_[resident].push_back(add_floor(floor));
+    if (is_first) {
+      first_ = resident;
+      repeat_ = add("repeat", kernels.name, std::move(repeat));
+    }
+    for (const Memory& memory : memories) {
+      const Arm trip = memory.host->checked_arm(memory.host->round_trip(arm.call));
+      floors_of_[add(memory.name, kernels.name, trip)] = {memory.floor};
+    }
+  }
+
+  void add_twin(Problem& problem) {
+    Twin twin = problem.twin();
+    if (!twin.call) return;
+    const HostMemory& host = memories_.emplace_back(device_, problem, false);
+    Arm arm = host.checked_arm([call = std::move(twin.call), &host] { call(host.ports()); });
+    arm.record.words["route"] = twin.route;
+    add("host", "CPU", std::move(arm));
+  }
+
+  const Row& row_;
+  Device& device_;
+  std::string case_;  // The one being added.
+  std::deque<HostMemory> memories_;
+  std::vector<Arm> arms_;
+  std::map<std::pair<std::string, double>, std::size_t> floors_;
+  std::map<std::size_t, std::vector<std::size_t>> floors_of_;
+  std::size_t first_ = 0, repeat_ = 0;
+};
+
+}  // namespace
+
+std::vector<Record> run_row(const Row& row, Device& device, std::vector<KernelSet>& kernel_sets,
+                            double seconds_a_case) {
+  device.start_row();
+  const std::vector<std::unique_ptr<Problem>> problems = make_problems(row.cases, device);
+  Arms arms(row, device);
+  for (std::size_t i = 0; i < problems.size(); ++i) arms.add_case(row.cases[i], *problems[i], kernel_sets);
+  try {
+    return arms.measured(seconds_a_case * static_cast<double>(problems.size()));
+  } catch (...) {
+    clFinish(device.queue()());  // An upload may still be reading host memory that is about to go.
+    throw;
+  }
+}
+
+}  // namespace bench

@@ -1,0 +1,114 @@
+#include "bench/table.hpp"
+
+#include <algorithm>
+#include <iomanip>
+#include <sstream>
+
+namespace bench {
+namespace {
+
+constexpr int case_width = 48, kernels_width = 10, time_width = 10, percent_width = 7, floor_width = 14;
+constexpr const char* ways[] = {"pageable", "pinned", "resident"};
+
+std::string fixed(double value, int decimals) {
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(decimals) << value;
+  return text.str();
+}
+
+std::string time_text(double us) { return us == 0 ? "-" : fixed(us, us < 10 ? 2 : us < 1000 ? 1 : 0); }
+std::string percent_text(const Record& record, const char* key) {
+  return record.numbers.count(key) == 0 ? "" : fixed(100 * record.number(key), 1) + "%";
+}
+
+// Another kind of timing of the same case and kernels. Empty if there is none.
+Record sibling(const std::vector<Record>& records, const Record& of, const std::string& kind) {
+  const auto found = std::find_if(records.begin(), records.end(), [&](const Record& record) {
+    return record.word("case") == of.word("case") && record.word("kind") == kind &&
+           (kind == "host" || record.word("arm") == of.word("arm"));
+  });
+  return found == records.end() ? Record{} : *found;
+}
+
+struct Line {
+  std::string name, kernels, host, pageable, pinned, transfers, resident, spread, noise, first_call, scratch,
+      floor_time, floor, route;
+};
+
+void print(std::ostream& out, const Suite& suite, const Line& line) {
+  const auto cell = [&](int width, const std::string& text) { out << ' ' << std::setw(width - 1) << text; };
+  out << std::left << std::setw(case_width) << line.name;
+  cell(kernels_width, line.kernels);
+  out << std::right;
+  if (suite.host) cell(time_width, line.host);
+  if (suite.transfers) {
+    for (const std::string& time : {line.pageable, line.pinned, line.transfers}) cell(time_width, time);
+  }
+  cell(time_width, line.resident);
+  for (const std::string& percent : {line.spread, line.noise}) cell(percent_width, percent);
+  for (const std::string& number : {line.first_call, line.scratch, line.floor_time}) cell(time_width, number);
+  out << std::left;
+  cell(floor_width, line.floor);
+  out << ' ' << line.route << std::endl;
+}
+
+}  // namespace
+
+void Table::print_heading(const Suite& suite) {
+  out_ << "\nSuite " << suite.name << ": median microseconds a call";
+  if (suite.transfers) out_ << "; \"transfers\" is the pageable round trip around an empty kernel";
+  out_ << '\n';
+  print(out_, suite,
+        {"case", "kernels", "CPU", "pageable", "pinned", "transfers", "resident", "spread", "A/A", "first", "scratch",
+         "floor", "", "route"});
+}
+
+void Table::add(const Row& row, const std::vector<Record>& records) {
+  if (row.suite.name != suite_) print_heading(row.suite);
+  suite_ = row.suite.name;
+  for (const Record& record : records) {
+    if (record.word("kind") != "resident") continue;
+    const Case settings(record.word("case"));
+    const std::string changes = settings.changes_from(row.cases.front());
+    const auto time_of = [&](const char* kind, const char* field = "median_us") {
+      return time_text(sibling(records, record, kind).number(field));
+    };
+    print(out_, row.suite,
+          {changes.empty() ? settings.text() : "  " + changes, record.word("arm"), time_of("host"), time_of("pageable"),
+           time_of("pinned"), time_of("pageable", "floor_us"), time_of("resident"), percent_text(record, "spread"),
+           percent_text(record, "noise"), time_of("resident", "first_call_us"),
+           fixed(record.number("scratch_bytes") / 1024, 0) + "K", time_of("resident", "floor_us"), record.word("floor"),
+           record.word("route")});
+    if (row.suite.host && row.suite.transfers) note_wins(settings, record, records);
+  }
+}
+
+void Table::note_wins(const Case& settings, const Record& resident, const std::vector<Record>& records) {
+  const double host_us = sibling(records, resident, "host").number("median_us");
+  if (host_us == 0) return;
+  const std::string label = settings.operation() + ", " + resident.word("arm") + " kernels";
+  auto wins = std::find_if(wins_.begin(), wins_.end(), [&](const Wins& other) { return other.label == label; });
+  if (wins == wins_.end()) wins = wins_.insert(wins, {label, {}});
+  for (const char* way : ways) {
+    std::string& since = wins->since[way];
+    if (sibling(records, resident, way).number("median_us") >= host_us) {
+      since.clear();
+    } else if (since.empty()) {
+      since = settings.changes_from(Case(settings.operation()));
+    }
+  }
+}
+
+void Table::finish() {
+  if (!wins_.empty()) out_ << "\nOpenCL beats the CPU from this size on:\n";
+  for (Wins& wins : wins_) {
+    out_ << wins.label << '\n';
+    for (const char* way : ways) {
+      const std::string& since = wins.since[way];
+      out_ << "  " << std::left << std::setw(time_width) << way << (since.empty() ? "not at the largest size" : since)
+           << '\n';
+    }
+  }
+}
+
+}  // namespace bench

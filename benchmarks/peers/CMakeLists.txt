@@ -1,0 +1,28 @@
+# The target clprim_peers builds whichever of these this machine can.
+add_custom_target(clprim_peers)
+
+find_path(BOOST_COMPUTE_INCLUDE_DIR boost/compute.hpp)
+if(BOOST_COMPUTE_INCLUDE_DIR)
+  add_executable(boost_compute_peer boost_compute.cpp)
+  target_compile_features(boost_compute_peer PRIVATE cxx_std_17)
+  target_include_directories(boost_compute_peer SYSTEM PRIVATE ${BOOST_COMPUTE_INCLUDE_DIR})
+  target_link_libraries(boost_compute_peer PRIVATE clprim_bench_harness clprim_pick_device clprim::clprim)
+  add_dependencies(clprim_peers boost_compute_peer)
+endif()
+
+# CUB is built for the card in this machine, so it needs one.
+find_program(NVIDIA_SMI nvidia-smi)
+if(NVIDIA_SMI AND CMAKE_VERSION VERSION_GREATER_EQUAL 3.24)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+if(CMAKE_CUDA_COMPILER)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES native)
+  endif()
+  enable_language(CUDA)
+  add_executable(cub_peer cub.cu)
+  target_compile_features(cub_peer PRIVATE cuda_std_17)
+  target_link_libraries(cub_peer PRIVATE clprim_bench_harness)
+  add_dependencies(clprim_peers cub_peer)
+endif()

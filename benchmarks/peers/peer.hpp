@@ -1,0 +1,94 @@
+// What the C++ peers share. They take the arguments of every peer: seconds a case, then the cases.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <iostream>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "harness/case.hpp"
+#include "harness/timing.hpp"
+
+namespace bench::peer {
+
+using Words = std::vector<std::uint32_t>;
+
+// A long input repeats one random block, and is uploaded and checked a block at a time.
+class Input {
+ public:
+  explicit Input(const Case& problem)
+      : count_(problem.size("n")), flags_(problem.operation() == "compaction"), block_(std::min(count_, odd_length)) {
+    std::mt19937 random(1);
+    for (std::uint32_t& word : block_) word = static_cast<std::uint32_t>(flags_ ? random() % 2 : random());
+  }
+
+  std::size_t count() const { return count_; }
+  bool is_flags() const { return flags_; }
+
+  // Calls write(first element, words, count) until the input is covered.
+  void upload(const std::function<void(std::size_t, const std::uint32_t*, std::size_t)>& write) const {
+    for (std::size_t at = 0; at < count_; at += block_.size()) {
+      write(at, block_.data(), std::min(block_.size(), count_ - at));
+    }
+  }
+
+  // Checks `length` sums or indices, which read(first element, words, count) fetches.
+  bool is_right(std::size_t length, const std::function<void(std::size_t, std::uint32_t*, std::size_t)>& read) const {
+    Words got(block_.size() + 1);
+    Words wanted(block_.size() + 1);
+    std::uint32_t sum = 0;
+    std::size_t written = 0;
+    for (std::size_t at = 0; at < count_; at += block_.size()) {
+      std::size_t found = 0;
+      for (std::size_t i = 0; i < std::min(block_.size(), count_ - at); ++i) {
+        sum += block_[i];
+        wanted[found] = flags_ ? static_cast<std::uint32_t>(at + i) : sum;
+        found += flags_ ? block_[i] : 1;
+      }
+      if (found > 0) read(written, got.data(), found);
+      if (!std::equal(wanted.data(), wanted.data() + found, got.data())) return false;
+      written += found;
+    }
+    return written == length;
+  }
+
+ private:
+  static constexpr std::size_t odd_length = (1 << 20) + 7;
+  std::size_t count_;
+  bool flags_;
+  Words block_;
+};
+
+// Times each scan and compaction among the arguments. `make_arm` keeps its buffers alive in the arm's functions.
+inline int run(int argc, char** argv, const std::function<Arm(const Input&)>& make_arm) {
+  if (argc < 3) {
+    std::cerr << "usage: " << argv[0] << " SECONDS CASE...\n";
+    return 2;
+  }
+  int status = 0;
+  for (int i = 2; i < argc; ++i) {
+    try {
+      const Case problem(argv[i]);
+      if (problem.operation() != "scan" && problem.operation() != "compaction") continue;
+      problem.allow_only({"n"});
+      const Input input(problem);
+      std::vector<Arm> arms{make_arm(input)};
+      measure(arms, std::stod(argv[1]));
+      Record& record = arms.front().record;
+      record.words["case"] = problem.text();
+      record.words["kind"] = "peer";
+      std::cout << record.json() << std::endl;
+      if (record.word("check") != "right") status = 1;
+    } catch (const std::exception& error) {
+      std::cerr << argv[0] << ": " << argv[i] << ": " << error.what() << '\n';
+      status = 1;
+    }
+  }
+  return status;
+}
+
+}  // namespace bench::peer
