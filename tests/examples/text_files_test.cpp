@@ -95,6 +95,8 @@ TEST_CASE("text: columns of words, and those that a header or an option names, a
     CHECK(vectors.doubtful.empty());
   };
   check("7,-2,30,cat\n4,5,6,\"dog, \"\"big\"\"\"\n0,9,1,cat\n", {"cat", "dog, \"\"big\"\"", "cat"});
+  check("7,-2,30,\"two\nlines\"\n4,5,6,b\n0,9,1,5\" disk\n", {"two\nlines", "b", "5\" disk"});
+  check("7\t-2\t30\tjob 1\n4\t5\t6\tjob 2\n0\t9\t1\tjob 1\n", {"job 1", "job 2", "job 1"});
   check("the 7 -2 30\n, 4 5 6\nof 0 9 1\n", {"the", ",", "of"});
   check("ID,x,y,z,Label\n900,7,-2,30,1\n2,4,5,6,0\n55,0,9,1,1\n", {"1", "0", "1"});
   check("# id,x,y,z\n900,7,-2,30\n2,4,5,6\n55,0,9,1\n", {});
@@ -122,8 +124,8 @@ TEST_CASE("text: an edge column that may be an id or a label is marked as doubtf
 }
 
 TEST_CASE("text: a bad row is refused by its place, the first row included") {
-  check_refused("7,-2,30\n\n4,5\n0,9,1\n", "line 3: has 2 columns, but other rows have 3");
-  check_refused("7,-2\n4,5,6\n0,9,1\n", "line 1: has 2 columns");
+  check_refused("7,-2,30\n\n4,5\n0,9,1\n", "line 3: \"4,5\" has 2 columns, but other rows have 3");
+  check_refused("7,-2\n4,5,6\n0,9,1\n", "line 1: \"7,-2\" has 2 columns");
   check_refused("7,-2,30\n4,5,6\n0,9", "truncated");
   check_refused("7,-2,30\n4,5,6\nTwo rows\n", "line 3");
   check_refused("7,x2,30\n4,5,6\n0,9,1\n", "line 1, column 2: \"x2\" is not a number");
@@ -133,6 +135,10 @@ TEST_CASE("text: a bad row is refused by its place, the first row included") {
   check_refused("7,NA\n4,NA\n", "line 1, column 2");
   check_refused("7,0x10,3\n4,5,6\n0,9,1\n", "\"0x10\" is not a number");
   check_refused("[7e0,-2,3,30e0]\n[4e0,5,3,6e0]\n", "\"[7e0\" is not a number");
+  check_refused("1,\"[1e0, 2e0]\"\n5,\"[3e0, 4e0]\"\n", "line 1, column 2");
+  check_refused("cat\t7,-2,30,1\ndog\t4,5,6,1\n", "line 1, column 1");
+  check_refused("\"a\r\nb\",7,2\r\nc,x,5\r\nd,1,1", "line 3, column 2");
+  check_refused("a,7,2\nb,4,5\nTotal,11,7\n", "line 3: \"Total\" looks like a row of totals");
   check_refused("7,-2,30\n4,1e39,6\n", "line 2, column 2: the value 1e+39 is out of a float's range");
   check_refused("1,234;5\n7;8\n", "\"1,234\" may have a decimal comma or a thousands separator");
   check_refused("1,25;5\n7.5;8\n", "\"7.5\" on line 2 has a point");

@@ -127,6 +127,14 @@ class VectorSearchTest(SearchTest):
         )
         self.assertIn("all 25 columns of numbers are searched", self.search("labels.csv", "query_labels.csv"))
 
+    def test_headers_give_the_order_of_columns(self) -> None:
+        corpus, queries = self.make()
+        names = [f"f{i}" for i in range(DIM)]
+        np.savetxt("corpus.txt", corpus, header=" ".join(names))
+        np.savetxt("queries.txt", queries[:, ::-1], header=" ".join(reversed(names)))
+        self.assertIn("in the order of the corpus's header", self.search("corpus.txt", "queries.txt"))
+        self.assert_found(brute_force(corpus, queries, 10))
+
     def test_bad_input_gets_its_place_and_leaves_the_outputs_alone(self) -> None:
         corpus, queries = self.make()
         Path("ids.txt").write_text("an earlier result")

@@ -22,10 +22,7 @@ std::size_t skip_padding(std::string_view line, std::size_t at, char separator) 
 // Where the quote that opens a cell at `start` closes, if it does so at the end of a cell.
 std::size_t closing_quote(std::string_view line, std::size_t start, char separator) {
   if (line[start] != '"' && line[start] != '\'') return npos;
-  std::size_t close = line.find(line[start], start + 1);
-  while (close != npos && close + 1 < line.size() && line[close + 1] == line[start]) {
-    close = line.find(line[start], close + 2);  // A doubled quote stands for itself.
-  }
+  const std::size_t close = matching_quote(line, start);
   if (close == npos) return npos;
   const std::size_t after = separator == blanks ? close + 1 : skip_padding(line, close + 1, separator);
   return after == line.size() || separates(line[after], separator) ? close : npos;
@@ -47,6 +44,13 @@ std::string lower_case(std::string_view text) {
 std::string quoted(std::string_view cell) {
   constexpr std::size_t longest = 40;
   return '"' + std::string(cell.substr(0, longest)) + (cell.size() > longest ? "...\"" : "\"");
+}
+
+std::size_t matching_quote(std::string_view text, std::size_t opening) {
+  const char quote = text[opening];
+  std::size_t close = text.find(quote, opening + 1);
+  while (close != npos && close + 1 < text.size() && text[close + 1] == quote) close = text.find(quote, close + 2);
+  return close;
 }
 
 Cells split(std::string_view line, char separator) {
@@ -71,7 +75,7 @@ std::optional<double> number_in(std::string_view cell) {
     return whole;
   }
   // strtod would also take hexadecimal, "nan" and "inf".
-  if (cell.find_first_not_of("0123456789+-.,eE") != npos) return std::nullopt;
+  if (cell.find_first_not_of("0123456789+-.,eE") != npos || cell.back() == ',') return std::nullopt;
   std::string text(cell);
   std::replace(text.begin(), text.end(), ',', '.');
   char* after = nullptr;
@@ -93,12 +97,21 @@ bool is_missing_number(std::string_view cell) {
   return false;
 }
 
+std::size_t count_numbers(const Cells& cells) {
+  return std::count_if(cells.begin(), cells.end(), [](std::string_view cell) { return number_in(cell).has_value(); });
+}
+
 bool is_word(std::string_view cell) {
   const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0 || c >= 0x80; };
-  // A bracket beside a number makes a bad number, which must not pass for a name.
+  // Numbers in brackets, or parted by another separator than the file's, must not pass for a name and be left out.
   const std::size_t first = cell.find_first_not_of("[({"), last = cell.find_last_not_of("])}");
   const std::string_view inside = first == npos || last == npos ? "" : cell.substr(first, last + 1 - first);
-  return std::any_of(inside.begin(), inside.end(), is_letter) && !number_in(inside) && !is_missing_number(inside);
+  for (const char separator : separators) {
+    const Cells parts = split(inside, separator);
+    const std::size_t numbers = count_numbers(parts);
+    if (numbers > 0 && numbers + (separator == blanks ? 0 : 1) >= parts.size()) return false;
+  }
+  return std::any_of(inside.begin(), inside.end(), is_letter) && !is_missing_number(inside);
 }
 
 }  // namespace example

@@ -63,8 +63,26 @@ bool is_comment(std::string_view line) {
   return line[0] == '#' && (line.size() == 1 || line[1] == ' ' || line[1] == '#');
 }
 
-std::size_t count_numbers(const Cells& cells) {
-  return std::count_if(cells.begin(), cells.end(), [](std::string_view cell) { return number_in(cell).has_value(); });
+// Where the line that starts here ends. A cell in double quotes may hold line breaks.
+std::size_t end_of_line(std::string_view text, std::size_t start) {
+  const auto ends_line = [](char c) { return c == '\n' || c == '\r'; };
+  const auto ends_cell = [&](char c) {
+    return ends_line(c) || std::string_view(",;|\t").find(c) != std::string_view::npos;
+  };
+  std::size_t at = start;
+  for (; at < text.size() && !ends_line(text[at]); ++at) {
+    if (text[at] != '"' || (at != start && !ends_cell(text[at - 1]))) continue;
+    const std::size_t close = matching_quote(text, at);
+    if (close != std::string_view::npos && (close + 1 == text.size() || ends_cell(text[close + 1]))) at = close;
+  }
+  return at;
+}
+
+std::size_t count_line_breaks(std::string_view text) {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < text.size(); ++i)
+    count += text[i] == '\n' || (text[i] == '\r' && text.substr(i + 1, 1) != "\n") ? 1 : 0;
+  return count;
 }
 
 // A title or a header has few numbers. A row of data with a typing error or a gap has many, and must be refused.
@@ -102,6 +120,12 @@ Table::Table(Input& input, std::optional<bool> numbered_header) : name_(input.na
   find_separator_and_width();
   take_out_headings(numbered_header);
   if (lines_.empty()) input.fail("holds no rows of numbers");
+  for (const std::string_view cell : split(lines_.back().text, separator_)) {
+    const bool says_total = is_one_of(cell, {"total", "total:", "totals", "grand total", "sum", "average"});
+    if (says_total && text_.find(cell) == static_cast<std::size_t>(cell.data() - text_.data())) {
+      throw FileError(place(rows() - 1), quoted(cell) + " looks like a row of totals. Remove the row, or rename it");
+    }
+  }
   for (std::size_t i = 0, count = std::min(sampled_lines, rows()); i < count; ++i) {
     sample_.push_back(row(i * rows() / count));
   }
@@ -109,12 +133,12 @@ Table::Table(Input& input, std::optional<bool> numbered_header) : name_(input.na
 
 void Table::find_lines() {
   const std::string_view text = text_;
-  const auto ends_line = [](char c) { return c == '\n' || c == '\r'; };
-  for (std::size_t start = 0, number = 1; start < text.size(); ++number) {
-    const std::size_t end = std::find_if(text.begin() + start, text.end(), ends_line) - text.begin();
+  for (std::size_t start = 0, number = 1; start < text.size();) {
+    const std::size_t end = end_of_line(text, start);
     const std::string_view line = text.substr(start, end - start);
     // A spreadsheet saves an empty row as its separators.
     if (line.find_first_not_of(" \t,;|\"") != std::string_view::npos) lines_.push_back({line, number});
+    number += 1 + count_line_breaks(line);
     start = end + (text.substr(end, 2) == "\r\n" ? 2 : 1);
   }
 }
@@ -131,9 +155,11 @@ std::vector<Cells> Table::split_sample(char separator) const {
 // The separator is the one that yields the most numbers, and the width is the one whose rows hold the most.
 void Table::find_separator_and_width() {
   std::size_t most = 0;
-  for (const char candidate : {'\t', ';', '|', blanks, ','}) {
+  for (const char candidate : separators) {
+    const std::size_t weight = candidate == blanks || candidate == ',' ? 1 : 2;  // These two also occur inside cells.
     std::size_t numbers = 0;
-    for (const Cells& cells : split_sample(candidate)) numbers += count_numbers(cells);
+    for (const Cells& cells : split_sample(candidate))
+      numbers += (cells.size() > 1 ? weight : 1) * count_numbers(cells);
     if (numbers > most) separator_ = candidate;
     most = std::max(most, numbers);
   }
@@ -200,8 +226,9 @@ Cells Table::row(std::size_t index) const {
   Cells cells = split(lines_[index].text, separator_);
   if (cells.size() == width_) return cells;
   const bool may_be_cut = index + 1 == rows() && cells.size() < width_;
-  throw FileError(place(index), "has " + to_string(cells.size()) + " columns, but other rows have " +
-                                    to_string(width_) + (may_be_cut ? ". Is the file truncated?" : ""));
+  throw FileError(place(index), quoted(lines_[index].text) + " has " + to_string(cells.size()) +
+                                    " columns, but other rows have " + to_string(width_) +
+                                    (may_be_cut ? ". The file is truncated, or has a footer" : ""));
 }
 
 }  // namespace example

@@ -145,9 +145,9 @@ bool is_whole(double value) { return value == std::floor(value); }
 std::string_view stem(std::string_view name) { return name.substr(0, name.find_last_not_of("0123456789") + 1); }
 
 // Whether the header names this edge column unlike the numbered series that the others form.
-bool is_named_apart(const Table& table, const Vectors& vectors, std::size_t position) {
-  if (table.header().empty() || vectors.dim < 4) return false;
-  const auto stem_at = [&](std::size_t at) { return stem(table.header()[vectors.columns[at] - 1]); };
+bool is_named_apart(const Vectors& vectors, std::size_t position) {
+  if (vectors.names.size() < 4) return false;
+  const auto stem_at = [&](std::size_t at) { return stem(vectors.names[at]); };
   for (std::size_t inner = 2; inner + 1 < vectors.dim; ++inner) {
     if (stem_at(inner) != stem_at(1)) return false;
   }
@@ -155,9 +155,9 @@ bool is_named_apart(const Table& table, const Vectors& vectors, std::size_t posi
 }
 
 // Why the values at this position of each vector may not belong to it; empty if nothing suggests that.
-std::string doubt_about(const Table& table, const Vectors& vectors, std::size_t position) {
+std::string doubt_about(const Vectors& vectors, std::size_t position) {
   constexpr std::size_t rows_to_show_steps = 3, rows_to_show_a_rise = 8;
-  if (is_named_apart(table, vectors, position)) return "is named unlike the others";
+  if (is_named_apart(vectors, position)) return "is named unlike the others";
   if (vectors.rows < rows_to_show_steps) return "";
   const auto& values = std::get<std::vector<double>>(vectors.values);
   bool steps = true, rises = vectors.rows >= rows_to_show_a_rise, varies = false;
@@ -181,6 +181,7 @@ void add_notes(const Table& table, const Roles& roles, Vectors& vectors) {
                             " as a title, header or comment");
   }
   for (std::size_t column = 0; column < roles.size(); ++column) {
+    if (roles[column] == Role::empty) vectors.notes.push_back("left out column " + to_string(column + 1) + " as empty");
     if (roles[column] == Role::id) vectors.notes.push_back("left out column " + to_string(column + 1) + " as an id");
     if (roles[column] == Role::label) vectors.notes.push_back("took column " + to_string(column + 1) + " as the label");
   }
@@ -194,7 +195,9 @@ Vectors read_text(Input& input, const TextOptions& options) {
   Vectors vectors;
   vectors.name = input.name();
   for (std::size_t column = 0; column < roles.size(); ++column) {
-    if (roles[column] == Role::data) vectors.columns.push_back(column + 1);
+    if (roles[column] != Role::data) continue;
+    vectors.columns.push_back(column + 1);
+    if (!table.header().empty()) vectors.names.emplace_back(table.header()[column]);
   }
   vectors.rows = table.rows();
   vectors.dim = vectors.columns.size();
@@ -204,7 +207,7 @@ Vectors read_text(Input& input, const TextOptions& options) {
 
   if (vectors.dim > 1 && !says_all_numbers_are_data(options)) {
     for (const std::size_t position : {std::size_t{0}, vectors.dim - 1}) {
-      std::string reason = doubt_about(table, vectors, position);
+      std::string reason = doubt_about(vectors, position);
       if (!reason.empty()) vectors.doubtful.push_back({vectors.columns[position], std::move(reason)});
     }
   }

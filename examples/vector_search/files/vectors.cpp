@@ -27,20 +27,31 @@ std::string Vectors::text_at(std::size_t index) const {
   return text.str();
 }
 
-void Vectors::drop_doubtful_columns() {
-  for (const DoubtfulColumn& dropped : doubtful) {
-    const auto found = std::find(columns.begin(), columns.end(), dropped.column);
-    const std::size_t position = found - columns.begin();
-    auto& all = std::get<std::vector<double>>(values);
-    std::size_t kept = 0;
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      if (i % dim != position) all[kept++] = all[i];
+void Vectors::select(const std::vector<std::size_t>& positions) {
+  const auto select_in = [&](auto& all) {
+    std::decay_t<decltype(all)> kept;
+    kept.reserve(all.size());
+    for (std::size_t first = 0; first < all.size(); first += dim) {
+      for (const std::size_t position : positions) kept.push_back(all[first + position]);
     }
-    all.resize(kept);
-    columns.erase(found);
-    --dim;
-    notes.push_back("left out column " + to_string(dropped.column) + ", which " + dropped.reason);
+    all = std::move(kept);
+  };
+  std::visit(select_in, values);
+  select_in(columns);
+  select_in(names);
+  dim = positions.size();
+}
+
+void Vectors::drop_doubtful_columns() {
+  if (doubtful.empty()) return;
+  std::vector<std::size_t> kept;
+  for (std::size_t position = 0; position < dim; ++position) {
+    const auto is_here = [&](const DoubtfulColumn& doubt) { return doubt.column == columns[position]; };
+    if (std::none_of(doubtful.begin(), doubtful.end(), is_here)) kept.push_back(position);
   }
+  select(kept);
+  for (const auto& [column, reason] : doubtful)
+    notes.push_back("left out column " + to_string(column) + ", which " + reason);
   doubtful.clear();
 }
 

@@ -37,6 +37,7 @@ struct Vectors {
 
   // Of text alone.
   std::vector<std::size_t> lines, columns;  // Where each row and each of its values stands, from 1.
+  std::vector<std::string> names;           // Of those columns, if there is a header.
   std::vector<std::string> labels;          // One a row, if there is a label column.
   std::vector<DoubtfulColumn> doubtful;
   std::vector<std::string> notes;  // What the reader left out, for the user to see.
@@ -45,6 +46,8 @@ struct Vectors {
   std::string text_at(std::size_t index) const;
   // Such as "a.csv, line 7, column 3" or "a.npy, element [6, 2]".
   std::string place(std::size_t index) const;
+  // Of text alone. Keeps the values at these positions of each vector, in this order.
+  void select(const std::vector<std::size_t>& positions);
   void drop_doubtful_columns();
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <ostream>
 
 #include "vector_search/files/write.hpp"
@@ -31,12 +32,16 @@ TextOptions query_options(const Options& options, const Vectors& corpus) {
   return inherited;
 }
 
-// A doubtful column is settled if the other file lacks it. Otherwise the user must say.
-void match_dims(Vectors& corpus, Vectors& queries) {
-  const bool corpus_is_wider = corpus.dim > queries.dim;
-  Vectors &wide = corpus_is_wider ? corpus : queries, &narrow = corpus_is_wider ? queries : corpus;
-  if (wide.dim - narrow.dim == wide.doubtful.size()) wide.drop_doubtful_columns();
+// A doubtful column is settled if the other file lacks it.
+void drop_unshared_columns(Vectors& corpus, Vectors& queries) {
+  if (corpus.dim == queries.dim + corpus.doubtful.size()) corpus.drop_doubtful_columns();
+  if (queries.dim == corpus.dim + queries.doubtful.size()) queries.drop_doubtful_columns();
+}
+
+void check_columns(const Vectors& corpus, const Vectors& queries) {
   if (corpus.dim != queries.dim) {
+    const bool corpus_is_wider = corpus.dim > queries.dim;
+    const Vectors& wide = corpus_is_wider ? corpus : queries;
     const std::string flag = corpus_is_wider ? "--" : "--query-";
     const std::string hint = ". If " + wide.name + " has an id or a label column, name it with " + flag +
                              "id-column or " + flag + "label-column";
@@ -52,9 +57,25 @@ void match_dims(Vectors& corpus, Vectors& queries) {
   }
 }
 
+// Where both headers name the same columns, the names count and not their order.
+void match_order(const Vectors& corpus, Vectors& queries) {
+  if (corpus.names == queries.names) return;
+  std::map<std::string, std::size_t> unmatched;
+  for (std::size_t position = 0; position < queries.names.size(); ++position)
+    unmatched[queries.names[position]] = position;
+  std::vector<std::size_t> positions;
+  for (const std::string& name : corpus.names) {
+    if (const auto found = unmatched.extract(name)) positions.push_back(found.mapped());
+  }
+  if (positions.size() != queries.dim) return;
+  queries.select(positions);
+  queries.notes.emplace_back("put the columns in the order of the corpus's header");
+}
+
 void describe(const char* role, const Vectors& vectors, std::ostream& log) {
   log << role << ": " << vectors.name << ", " << vectors.rows << " x " << vectors.dim << '\n';
   for (const std::string& note : vectors.notes) log << "  " << note << '\n';
+  log.flush();
 }
 
 // Nothing in a file of small whole numbers marks a label. An odd width is the one sign, and too weak to stop for.
@@ -148,10 +169,14 @@ Problem load_problem(const Options& options, std::ostream& log) {
   check_outputs({options.ids, options.scores}, {options.corpus, options.queries, options.ground_truth});
   Vectors corpus = read_vectors(options.corpus, options.corpus_text);
   Vectors queries = read_vectors(options.queries, query_options(options, corpus));
-  match_dims(corpus, queries);
-  warn_of_unseen_label(options, corpus);
+  drop_unshared_columns(corpus, queries);
+  if (corpus.dim == queries.dim) {
+    match_order(corpus, queries);
+    warn_of_unseen_label(options, corpus);
+  }
   describe("Corpus", corpus, log);
   describe("Queries", queries, log);
+  check_columns(corpus, queries);
 
   Problem problem;
   problem.measure = options.measure ? *options.measure : default_measure(corpus, queries, log);
