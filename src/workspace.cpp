@@ -4,8 +4,8 @@
 #include "clprim/detail/engine.hpp"
 #include "compaction/compaction.hpp"
 #include "gather/gather.hpp"
-#include "reduce/reduce.hpp"
 #include "knn/merge.hpp"
+#include "reduce/reduce.hpp"
 #include "runtime/call.hpp"
 #include "scan/scan.hpp"
 #include "top_k/top_k.hpp"
@@ -17,11 +17,7 @@ std::unique_ptr<Runtime> open(cl_command_queue queue) {
   const Checks checks("Workspace");
   if (queue == nullptr) checks.refuse("the queue is null", CL_INVALID_COMMAND_QUEUE);
   const char* choices = std::getenv("CLPRIM_KERNELS");
-  try {
-    return std::make_unique<Runtime>(queue, choices != nullptr ? choices : "");
-  } catch (const Error& error) {
-    checks.refuse(error.what(), error.status());
-  }
+  return checks.named([&] { return std::make_unique<Runtime>(queue, choices != nullptr ? choices : ""); });
 }
 
 }  // namespace
@@ -63,8 +59,9 @@ void Engine::release_scratch() noexcept {
 void Engine::close() {
   const std::unique_ptr<Runtime> runtime = std::move(runtime_);
   if (!runtime) return;
-  if (const cl_int status = runtime->chain.wait(); status != CL_SUCCESS) {
-    Checks("close").refuse("the workspace's last operation failed with " + status_name(status), status);
+  const Checks checks("close");
+  if (const cl_int status = checks.named([&] { return runtime->chain.wait(); }); status != CL_SUCCESS) {
+    checks.refuse("the workspace's last operation failed with " + status_name(status), status);
   }
 }
 

@@ -3,16 +3,13 @@
 #include <algorithm>
 
 namespace clprim::detail {
-namespace {
 
 using std::to_string;
 
 template <class Value>
-Value buffer_info(cl_mem buffer, cl_mem_info name) {
-  return info<Value>(clGetMemObjectInfo, buffer, name);
+Value Arguments::buffer_info(cl_mem buffer, cl_mem_info name) const {
+  return named([&] { return info<Value>(clGetMemObjectInfo, buffer, name); });
 }
-
-}  // namespace
 
 Range Arguments::input(const char* name, const View& view, std::size_t length, std::size_t element_bytes) {
   return claim(name, view, length, element_bytes, true, false);
@@ -56,7 +53,10 @@ void Arguments::add_waits(EventList waits) {
   for (std::size_t i = 0; i < waits.count; ++i) {
     if (waits.events[i] == nullptr) continue;
     const std::string name = "wait " + to_string(i);
-    if (info<cl_context>(clGetEventInfo, waits.events[i], cl_event_info{CL_EVENT_CONTEXT}) != context_) {
+    const auto context = [&] {
+      return info<cl_context>(clGetEventInfo, waits.events[i], cl_event_info{CL_EVENT_CONTEXT});
+    };
+    if (named(context) != context_) {
       refuse(name + " belongs to another context", CL_INVALID_CONTEXT);
     }
     add_wait(name, waits.events[i]);
@@ -65,14 +65,14 @@ void Arguments::add_waits(EventList waits) {
 
 // A command behind a failed event hangs some drivers, so it is never enqueued.
 void Arguments::add_wait(const std::string& name, cl_event event) {
-  const cl_int status = status_of(event);
+  const cl_int status = named([&] { return status_of(event); });
   if (status < 0) {
     refuse(name + " has already failed with " + status_name(status), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
   }
   if (status != CL_COMPLETE) waits_.push_back(event);
 }
 
-Arguments::Place Arguments::place_of(cl_mem buffer) {
+Arguments::Place Arguments::place_of(cl_mem buffer) const {
   cl_mem parent = buffer_info<cl_mem>(buffer, CL_MEM_ASSOCIATED_MEMOBJECT);
   return parent == nullptr ? Place{buffer, 0} : Place{parent, buffer_info<std::size_t>(buffer, CL_MEM_OFFSET)};
 }

@@ -56,7 +56,9 @@ class Arguments : public Checks {
     bool written;
   };
 
-  static Place place_of(cl_mem buffer);
+  template <class Value>
+  Value buffer_info(cl_mem buffer, cl_mem_info name) const;
+  Place place_of(cl_mem buffer) const;
   Range claim(const char* name, const View& view, std::size_t length, std::size_t element_bytes, bool read,
               bool written);
   void check_buffer(const char* name, cl_mem buffer) const;

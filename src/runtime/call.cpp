@@ -20,7 +20,7 @@ Runtime& open_runtime(Runtime* runtime, const char* operation) {
 
 bool group_fits(const Extent& group, const Kernel& kernel, const DeviceFacts& facts) {
   // NVIDIA runs more than a kernel reports, and counts local memory that the kernel did not ask for.
-  if (facts.nvidia_sm != 0) return group.x * group.y * group.z <= facts.max_group_size;
+  if (facts.nvidia_sm != 0 || facts.misreports_kernels) return group.x * group.y * group.z <= facts.max_group_size;
   return group.x * group.y * group.z <= kernel.group_limit && group.x <= facts.max_group_extent[0] &&
          group.y <= facts.max_group_extent[1] && group.z <= facts.max_group_extent[2] &&
          kernel.local_memory_bytes <= facts.local_memory_bytes;
@@ -31,7 +31,7 @@ bool group_fits(const Extent& group, const Kernel& kernel, const DeviceFacts& fa
 Call::Call(Runtime* runtime, const char* operation, EventList waits)
     : Arguments(operation, open_runtime(runtime, operation).context.get(), open_runtime(runtime, operation).device),
       runtime_(*runtime) {
-  if (const cl_int status = runtime_.chain.take_failure(); status != CL_SUCCESS) {
+  if (const cl_int status = named([&] { return runtime_.chain.take_failure(); }); status != CL_SUCCESS) {
     runtime_.scratch.release();
     refuse("the workspace's previous operation failed with " + status_name(status), status);
   }
@@ -91,7 +91,7 @@ std::string Call::record_with_fallback(const Recorder& record) {
     } catch (const GroupDoesNotFit& group) {
       fell_back = true;
       if (!shrink_groups(attempt_, group.size)) {
-        refuse("the device cannot run the kernel with any work-group size", CL_INVALID_WORK_GROUP_SIZE);
+        refuse("the device runs this kernel only in work-groups that are too small", CL_INVALID_WORK_GROUP_SIZE);
       }
     } catch (const BuildError& error) {
       fell_back = true;
@@ -103,11 +103,6 @@ std::string Call::record_with_fallback(const Recorder& record) {
       rethrow_named(error);
     }
   }
-}
-
-void Call::rethrow_named(const Error& error) const {
-  if (names_operation(error)) throw Error(error);
-  refuse(error.what(), error.status());
 }
 
 Program& Call::program(std::string_view file, const Defines& defines, Target target) {
@@ -151,11 +146,7 @@ Buffer Call::allocate(const char* name, std::size_t bytes, const void* contents)
            CL_INVALID_BUFFER_SIZE);
   }
   if (bytes == 0) return {};
-  try {
-    return allocated_.emplace_back(create_buffer(runtime_.context.get(), bytes, contents));
-  } catch (const Error& error) {
-    rethrow_named(error);
-  }
+  return allocated_.emplace_back(named([&] { return create_buffer(runtime_.context.get(), bytes, contents); }));
 }
 
 }  // namespace clprim::detail

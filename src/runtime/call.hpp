@@ -68,7 +68,6 @@ class Call : public Arguments {
   std::string record_with_fallback(const Recorder& record);
   void add_kernel(const Kernel& kernel, const Grid& grid);
   Range carve(Pool pool, std::size_t length, std::size_t element_bytes);
-  [[noreturn]] void rethrow_named(const Error& error) const;
 
   Runtime& runtime_;
   DeviceFacts attempt_;

@@ -12,8 +12,9 @@ void Checks::refuse(const std::string& reason, cl_int status) const {
   throw Error(status, std::string(operation_) + ": " + reason);
 }
 
-bool Checks::names_operation(const Error& error) const {
-  return std::string(error.what()).rfind(std::string(operation_) + ": ", 0) == 0;
+void Checks::rethrow_named(const Error& error) const {
+  if (std::string(error.what()).rfind(std::string(operation_) + ": ", 0) == 0) throw Error(error);
+  refuse(error.what(), error.status());
 }
 
 void Checks::require_set(const char* name, std::size_t value) const {

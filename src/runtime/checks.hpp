@@ -36,9 +36,17 @@ class Checks {
   // From the first element of the first row to the last of the last, gaps included.
   std::size_t strided_length(const char* name, std::size_t rows, std::size_t columns, std::size_t stride) const;
 
- protected:
-  // Whether the error came from refuse().
-  bool names_operation(const Error& error) const;
+  // Throws the error again, with the operation's name in front unless it is there already.
+  [[noreturn]] void rethrow_named(const Error& error) const;
+  // Gives the result of a call into the driver, and names the operation if it throws.
+  template <class Function>
+  auto named(Function function) const {
+    try {
+      return function();
+    } catch (const Error& error) {
+      rethrow_named(error);
+    }
+  }
 
  private:
   const char* operation_;

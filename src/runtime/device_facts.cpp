@@ -58,7 +58,9 @@ DeviceFacts standard_facts(cl_device_id device) {
   // Oclgrind claims every type, and so gets the GPU kernels, which are the ones that can race.
   const auto type = device_info<cl_device_type>(device, CL_DEVICE_TYPE);
   if ((type & CL_DEVICE_TYPE_CPU) != 0 && (type & CL_DEVICE_TYPE_GPU) == 0) facts.shape = Shape::cpu;
+  // On llvmpipe, rusticl limits every kernel to 32 items and counts its local memory up to twice, yet runs it.
   if (contains(device_text(device, CL_DEVICE_NAME), "llvmpipe")) {
+    facts.misreports_kernels = true;
     facts.shape = Shape::gpu;
     facts.max_loop_turns = llvmpipe_loop_turns;
   }
@@ -126,10 +128,12 @@ void apply_choice(DeviceFacts& facts, std::string_view word) {
   }
 }
 
-void settle_shape(DeviceFacts& facts) {
+// False if that leaves the CPU shape, which is made of long loops, on a driver that cuts them short.
+bool settle_shape(DeviceFacts& facts) {
   if (facts.max_group_size < min_gpu_group || facts.local_memory_bytes < least_gpu_local_memory) {
     facts.shape = Shape::cpu;
   }
+  return facts.shape == Shape::gpu || facts.max_loop_turns == 0;
 }
 
 }  // namespace
@@ -142,7 +146,9 @@ DeviceFacts read_device_facts(cl_device_id device, std::string_view choices) {
     apply_choice(facts, choices.substr(0, end));
     choices.remove_prefix(std::min(end + 1, choices.size()));
   }
-  settle_shape(facts);
+  if (!settle_shape(facts)) {
+    throw Error(CL_INVALID_OPERATION, "this driver ends long loops early, so it cannot run the CPU kernels");
+  }
   return facts;
 }
 
@@ -163,8 +169,7 @@ bool shrink_groups(DeviceFacts& facts, std::size_t size) {
   const std::size_t refused = std::min(size, facts.max_group_size);
   if (refused <= 1) return false;
   facts.max_group_size = floor_pow2(refused - 1);
-  settle_shape(facts);
-  return true;
+  return settle_shape(facts);
 }
 
 }  // namespace clprim::detail

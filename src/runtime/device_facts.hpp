@@ -25,7 +25,8 @@ struct DeviceFacts {
   std::array<std::size_t, 3> max_group_extent{256, 256, 64};
   std::size_t local_memory_bytes = 32 * kib;
   std::size_t max_buffer_bytes = 1024 * mib;
-  std::size_t max_loop_turns = 0;  // A work-item's loops end silently after this many turns in all. 0: no limit.
+  std::size_t max_loop_turns = 0;   // A work-item's loops end silently after this many turns in all. 0: no limit.
+  bool misreports_kernels = false;  // What the driver says of a built kernel's limits is not to be believed.
   bool force_index64 = false;
 
   // Beyond OpenCL C 1.2; all off for portable kernels.
@@ -48,7 +49,7 @@ DeviceFacts read_device_facts(cl_device_id device, std::string_view choices);
 // Gives up the most advanced feature still in use, after a program failed to build. False if none is left.
 bool drop_feature(DeviceFacts& facts);
 
-// Lowers the work-group limit below `size`, which a built kernel could not run. False if it was 1 already.
+// Lowers the work-group limit below `size`, which a built kernel could not run. False if it cannot go lower.
 bool shrink_groups(DeviceFacts& facts, std::size_t size);
 
 }  // namespace clprim::detail

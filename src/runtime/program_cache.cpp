@@ -32,12 +32,20 @@ void append_device_options(std::string& options, const DeviceFacts& facts, bool 
   }
 }
 
+// A driver that gave up before it compiled has no log, and the query's failure must not hide the build's.
+std::string build_log(const ProgramHandle& program, cl_device_id device) {
+  try {
+    return text_info(clGetProgramBuildInfo, program.get(), device, cl_program_build_info{CL_PROGRAM_BUILD_LOG});
+  } catch (const Error&) {
+    return "(the driver gave no log)";
+  }
+}
+
 void compile(const ProgramHandle& program, cl_device_id device, std::string_view file, const std::string& options) {
   const cl_int status = clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr);
   if (status == CL_SUCCESS) return;
-  const std::string message =
-      "building " + std::string(file) + " with" + options + " failed with " + status_name(status) + ":\n" +
-      text_info(clGetProgramBuildInfo, program.get(), device, cl_program_build_info{CL_PROGRAM_BUILD_LOG});
+  const std::string message = "building " + std::string(file) + " with" + options + " failed with " +
+                              status_name(status) + ":\n" + build_log(program, device);
   if (status == CL_OUT_OF_HOST_MEMORY) throw Error(status, message);
   throw BuildError(status, message);
 }
