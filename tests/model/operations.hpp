@@ -1,0 +1,44 @@
+// Each of these adds one step to a script: it places the arguments, and works out the results with plain loops.
+// The data, the offsets and the options that are not parameters are drawn at random.
+#pragma once
+
+#include <memory>
+
+#include "model/script.hpp"
+
+namespace model {
+
+void add_scan(Script& script, clprim::Type type, size_t count);  // u32, u64 or f32.
+void add_reduce(Script& script, clprim::Reduction reduction, size_t count);
+void add_compaction(Script& script, clprim::Type type, size_t count);  // u32 or u8.
+void add_gather(Script& script, size_t count, size_t record_bytes);
+void add_top_k(Script& script, clprim::Type type, size_t rows, size_t columns, size_t k);  // f32, f16 or i32.
+
+// Stored data and the host's copy of it. The handle is set when its step runs, and may then serve any script.
+struct Vectors {
+  clprim::CorpusShape shape;
+  std::vector<std::uint8_t> bytes;
+  clprim::Corpus corpus;
+};
+struct Weights {
+  clprim::QuantMatrix matrix;
+  clprim::QuantWeights weights;
+};
+using SharedVectors = std::shared_ptr<const Vectors>;
+using SharedWeights = std::shared_ptr<const Weights>;
+
+SharedVectors add_make_corpus(Script& script, const clprim::CorpusShape& shape);
+SharedVectors add_append(Script& script, const SharedVectors& old, size_t rows);
+void add_knn(Script& script, const SharedVectors& vectors, size_t queries, size_t k);
+void add_merge_knn(Script& script, size_t shards, size_t queries, size_t k);
+
+struct WeightsShape {
+  size_t n = 0, k = 0;
+  int bits = 4;
+  size_t group_size = 32, experts = 1;
+  bool offsets = false;  // With these come scales that do not fit f16.
+};
+SharedWeights add_make_weights(Script& script, const WeightsShape& shape);
+void add_matmul(Script& script, const SharedWeights& weights, clprim::Type type, size_t m);
+
+}  // namespace model
