@@ -1,0 +1,54 @@
+// An OpenCL driver that runs nothing and stores nothing, so it can be any device and its buffers can have any size.
+// It holds its caller to the specification, and aborts on a call that a real driver could refuse.
+#pragma once
+
+#include <set>
+#include <string>
+#include <utility>
+
+#include "clprim/detail/engine.hpp"
+
+namespace mock {
+
+using std::size_t;
+
+struct Device {
+  std::string platform = "Mock", name = "GPU", extensions;
+  cl_device_type type = CL_DEVICE_TYPE_GPU;
+  cl_uint compute_units = 32, nvidia_sm = 0;
+  size_t group_limit = 256, kernel_group_limit = 256;
+  cl_ulong local_bytes = 32 << 10, buffer_bytes = cl_ulong{1} << 44;
+  bool out_of_order = false;
+};
+
+Device nvidia(cl_uint sm);
+Device cpu();
+
+// What the library has asked of a driver.
+struct Tally {
+  size_t commands = 0;
+  std::set<std::pair<std::string, std::string>> builds;  // Sources and their options.
+};
+
+// A device, with a context and a queue. It must outlive what is made from it.
+class Driver {
+ public:
+  explicit Driver(Device device);
+  Driver(const Driver&) = delete;
+  Driver& operator=(const Driver&) = delete;
+  ~Driver();
+
+  cl_command_queue queue() const { return queue_; }
+  Tally& tally() const;
+
+  clprim::detail::Buffer buffer(size_t bytes, cl_mem_flags flags = CL_MEM_READ_WRITE) const;
+  static clprim::detail::Buffer sub_buffer(const clprim::detail::Buffer& root, size_t origin, size_t bytes);
+  // A buffer of its own that is large enough for anything.
+  clprim::View any() const { return {buffer(size_t{1} << 62), 0}; }
+  clprim::detail::Event event(cl_int status) const;
+
+ private:
+  cl_command_queue queue_;
+};
+
+}  // namespace mock

@@ -1,0 +1,52 @@
+// One call of each operation on a mock device, from its sizes alone.
+#pragma once
+
+#include "mock/driver.hpp"
+
+namespace mock {
+
+// Weights of all zeros, with scales that fit f16 or do not.
+inline clprim::QuantMatrix zero_weights(size_t n, size_t k, int bits = 4, size_t experts = 1, bool half_scales = true,
+                                        bool offsets = false, size_t group_size = 32) {
+  const std::vector<float> scales(experts * n * ((k + group_size - 1) / group_size), half_scales ? 0.5F : 0.1F);
+  return {n,       k,
+          bits,    group_size,
+          experts, std::vector<std::int8_t>(experts * n * k),
+          scales,  offsets ? scales : std::vector<float>()};
+}
+
+struct Jobs {
+  explicit Jobs(const Device& device) : driver(device), engine(driver.queue()) {}
+
+  void scan(size_t count, clprim::Type type = clprim::Type::u32) {
+    engine.scan(clprim::detail::ScanKind::inclusive, any(), any(), {count, type}, {});
+  }
+  void reduce(size_t count, clprim::Type type = clprim::Type::u32, clprim::Reduction reduction = {}) {
+    engine.reduce(any(), any(), {count, type}, reduction, {});
+  }
+  void compact(size_t count, clprim::Type type = clprim::Type::u32) {
+    engine.compact_indices(any(), any(), any(), {count, type}, {});
+  }
+  void gather(size_t count, size_t records) { engine.gather(any(), any(), any(), {count, records}, {}); }
+  void top_k(size_t rows, size_t columns, size_t k, clprim::Type type = clprim::Type::f32) {
+    engine.top_k(any(), any(), any(), {rows, columns, k, clprim::Order::largest, 0, type}, {});
+  }
+  clprim::Corpus corpus(const clprim::CorpusShape& shape) { return engine.make_corpus(any(), shape, {}); }
+  void knn(const clprim::CorpusShape& shape, size_t queries, size_t k, bool filtered = false) {
+    engine.knn_i8(corpus(shape), any(), any(), any(), {queries, k, filtered ? any() : clprim::View()}, {});
+  }
+  void merge(size_t shards, size_t k) { engine.merge_knn(any(), any(), any(), any(), {shards, 1, k}, {}); }
+  // With several experts, the rows are routed.
+  void matmul(const clprim::QuantMatrix& matrix, size_t m, clprim::Type type = clprim::Type::f16, size_t offset = 0) {
+    clprim::Matmul options{m, type};
+    if (matrix.experts > 1) options.expert_ids = any();
+    engine.quant_matmul({driver.buffer(size_t{1} << 62), offset}, engine.make_weights(matrix), any(), options, {});
+  }
+
+  clprim::View any() const { return driver.any(); }
+
+  Driver driver;
+  clprim::detail::Engine engine;
+};
+
+}  // namespace mock
