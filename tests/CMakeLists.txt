@@ -31,6 +31,7 @@ endfunction()
 
 # Tests of kernels, which run on every shape of them and with both widths of index, whatever the device.
 function(clprim_kernel_test area)
+  set_property(GLOBAL APPEND PROPERTY CLPRIM_KERNEL_AREAS ${area})
   clprim_test(${area} ${ARGN})
   clprim_test_mode(${area} portable_gpu CLPRIM_KERNELS=portable,gpu)
   clprim_test_mode(${area} gpu_index64 CLPRIM_KERNELS=gpu,index64 CLPRIM_TEST_SMALL=1)
@@ -40,7 +41,9 @@ endfunction()
 include(support/scripts.cmake)
 
 file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
+list(FILTER areas EXCLUDE REGEX "/drivers/CMakeLists.txt$")
 foreach(area IN LISTS areas)
   cmake_path(GET area PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+add_subdirectory(drivers)  # Last: it runs the other areas' programs.

@@ -1,0 +1,31 @@
+# The kernels' tests on other drivers and devices than the one at hand. Each is skipped, aloud, without its tools.
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  return()
+endif()
+
+function(clprim_driver_test area mode driver)
+  add_test(NAME ${area}.${mode} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with_driver.sh ${driver} $<TARGET_FILE:test_${area}>)
+  set_tests_properties(${area}.${mode} PROPERTIES
+    ENVIRONMENT "CLPRIM_TEST_SMALL=1;${ARGN}" LABELS "${mode};drivers" SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()
+
+get_property(kernel_areas GLOBAL PROPERTY CLPRIM_KERNEL_AREAS)
+foreach(area IN LISTS kernel_areas)
+  clprim_driver_test(${area} oclgrind oclgrind CLPRIM_KERNELS=best)
+  clprim_driver_test(${area} groups_of_64 pocl CLPRIM_KERNELS=portable,gpu POCL_MAX_WORK_GROUP_SIZE=64)
+  clprim_driver_test(${area} groups_of_1 pocl CLPRIM_KERNELS=gpu POCL_MAX_WORK_GROUP_SIZE=1)
+endforeach()
+
+add_executable(nvidia_variants nvidia_variants.cpp)
+clprim_strict(nvidia_variants)
+target_link_libraries(nvidia_variants PRIVATE clprim_test_mock clprim_internal)
+add_test(NAME nvidia.assembly COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/assemble_nvidia.sh $<TARGET_FILE:nvidia_variants>)
+set_tests_properties(nvidia.assembly PROPERTIES LABELS "assembly;drivers" SKIP_RETURN_CODE 77 TIMEOUT 1800)
+
+# What matrix.sh builds and runs.
+set(device_areas ${kernel_areas} runtime faults endurance)
+list(JOIN device_areas " " names)
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/areas.txt "${names}\n")
+list(TRANSFORM device_areas PREPEND test_)
+add_custom_target(device_tests)
+add_dependencies(device_tests ${device_areas})

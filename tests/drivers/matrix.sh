@@ -1,0 +1,108 @@
+#!/usr/bin/env bash
+# Installs independent OpenCL drivers, runs the device tests on each with the best and the portable kernels, and prints
+# a table. Fails if a test fails or a driver cannot be had.
+#
+#   matrix.sh [DRIVER...]    Default: pocl pocl-7.1 intel oclgrind rusticl, and nvidia where it is installed.
+#
+#   CLPRIM_BUILD       a build folder to use as it is (default: build/release, which is built first)
+#   CLPRIM_DRIVERS     where private drivers go (default: ~/.cache/clprim/drivers)
+#   CLPRIM_TEST_AREAS  the test programs to run, such as "sweep top_k" (default: all that need a device)
+#   CLPRIM_TEST_SMALL  1 for the small sizes everywhere, as Oclgrind always has them
+set -euo pipefail
+
+here=$(cd "$(dirname "$0")" && pwd)
+root=$(cd "$here/../.." && pwd)
+export CLPRIM_DRIVERS=${CLPRIM_DRIVERS:-${XDG_CACHE_HOME:-$HOME/.cache}/clprim/drivers}
+program_seconds=1800
+
+apt_install() {
+  echo "Installing through apt: $*"
+  local as_root=()
+  [[ $(id -u) == 0 ]] || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq && "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@"
+}
+
+conda_install() {
+  local tool
+  if ! tool=$(type -P micromamba || type -P mamba || type -P conda); then
+    echo "$1 comes from conda-forge: install micromamba, mamba or conda first" >&2
+    return 1
+  fi
+  echo "Installing from conda-forge into $CLPRIM_DRIVERS/$1: $2"
+  "$tool" create -q -y -p "$CLPRIM_DRIVERS/$1" --override-channels -c conda-forge "$2"
+}
+
+# Installed system-wide, Mesa would add platforms to every program's list. So only what it depends on is.
+unpack_rusticl() {
+  local needs
+  apt-cache show mesa-opencl-icd >/dev/null 2>&1 || apt_install ocl-icd-libopencl1 || return # Fetches apt's lists.
+  mapfile -t needs < <(apt-cache depends mesa-opencl-icd | awk '$1 == "Depends:" && $2 !~ /^</ { print $2 }')
+  dpkg -s "${needs[@]}" >/dev/null 2>&1 || apt_install "${needs[@]}" || return
+  echo "Unpacking mesa-opencl-icd into $CLPRIM_DRIVERS/rusticl"
+  mkdir -p "$CLPRIM_DRIVERS/rusticl"
+  (cd "$CLPRIM_DRIVERS/rusticl" && apt-get download -qq mesa-opencl-icd && dpkg -x ./*.deb . && rm ./*.deb)
+}
+
+is_installed() { "$here/with_driver.sh" "$1" true >/dev/null; }
+
+install() {
+  case $1 in
+    pocl) apt_install pocl-opencl-icd ;;
+    oclgrind) apt_install oclgrind ;;
+    pocl-7.1) conda_install pocl-7.1 pocl-cpu=7.1 ;;
+    intel) conda_install intel intel-opencl-rt ;;
+    rusticl) unpack_rusticl ;;
+    *) return 1 ;;
+  esac
+}
+
+# Prints one cell of the table, and keeps the program's output in a log.
+run_area() {
+  local driver=$1 kernels=$2 area=$3 small=${CLPRIM_TEST_SMALL:-0} status=0
+  local log=$logs/$driver.$kernels.$area.log
+  [[ $driver != oclgrind ]] || small=1
+  echo "$driver, $kernels kernels: $area" >&2
+  CLPRIM_KERNELS=$kernels CLPRIM_TEST_SMALL=$small \
+    "$here/with_driver.sh" "$driver" timeout "$program_seconds" "$build/bin/test_$area" >"$log" 2>&1 || status=$?
+  case $status in
+    0) awk '/SKIPPED/ { skips++ } END { print skips ? "ok, " skips " skipped" : "ok" }' "$log" ;;
+    124) echo "FAILED: hung" ;;
+    *) echo FAILED ;;
+  esac
+}
+
+row() {
+  printf '%-10s' "$1" "$2"
+  printf '%-16s' "${@:3}"
+}
+
+drivers=("$@")
+if [[ $# == 0 ]]; then
+  drivers=(pocl pocl-7.1 intel oclgrind rusticl)
+  if is_installed nvidia; then drivers+=(nvidia); fi
+fi
+
+build=${CLPRIM_BUILD:-$root/build/release}
+if [[ -z ${CLPRIM_BUILD:-} ]]; then
+  (cd "$root" && cmake --preset release >/dev/null && cmake --build "$build" --parallel "$(nproc)" --target device_tests)
+fi
+read -ra areas <<<"${CLPRIM_TEST_AREAS:-$(cat "$build/tests/drivers/areas.txt")}"
+logs=$build/driver-logs
+mkdir -p "$logs"
+
+table=("$(row driver kernels "${areas[@]}" device)")
+for driver in "${drivers[@]}"; do
+  if ! is_installed "$driver" && ! { install "$driver" && is_installed "$driver"; }; then
+    table+=("$(row "$driver" - "FAILED: not installed")")
+    continue
+  fi
+  for kernels in best portable; do
+    cells=()
+    for area in "${areas[@]}"; do cells+=("$(run_area "$driver" "$kernels" "$area")"); done
+    device=$(sed -n '/^Device: /{s///p;q}' "$logs/$driver.$kernels.${areas[0]}.log")
+    table+=("$(row "$driver" "$kernels" "${cells[@]}" "$device")")
+  done
+done
+
+printf '%s\n' "" "${table[@]}" "" "The logs are in $logs"
+[[ ${table[*]} != *FAILED* ]]
