@@ -23,8 +23,8 @@ configure_file(bench/embedded.cpp.in embedded.cpp @ONLY)
 # Everything but main, which the benchmark's tests link too.
 add_library(clprim_bench_parts STATIC
   ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp
-  bench/device.cpp bench/floors.cpp bench/round_trip.cpp bench/run.cpp bench/run_row.cpp bench/suites.cpp
-  bench/table.cpp bench/twins.cpp
+  bench/device.cpp bench/floors.cpp bench/problem.cpp bench/round_trip.cpp bench/run.cpp bench/run_row.cpp
+  bench/suites.cpp bench/table.cpp bench/twins.cpp
   bench/problems/knn.cpp bench/problems/matmul.cpp bench/problems/planner.cpp bench/problems/sweeps.cpp
   bench/problems/top_k.cpp)
 clprim_strict(clprim_bench_parts)

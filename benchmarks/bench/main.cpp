@@ -10,11 +10,12 @@ namespace {
 
 struct Choice {
   std::vector<std::string> suites, operations, settings, custom_rows;
+  std::string default_suite = "round_trip";
   bool round_trip = false;
 };
 
 std::vector<bench::Row> chosen_rows(Choice choice) {
-  if (choice.suites.empty() && choice.custom_rows.empty()) choice.suites = {"round_trip"};
+  if (choice.suites.empty() && choice.custom_rows.empty()) choice.suites = {choice.default_suite};
   std::vector<bench::Row> rows;
   for (const std::string& suite : choice.suites) {
     for (const bench::Row& row : bench::rows_of(suite)) rows.push_back(row);
@@ -44,6 +45,7 @@ int main(int argc, char** argv) {
   };
   app.add_option("rows", choice.custom_rows, "Shapes of your own, such as \"top_k rows=16 columns=2^18 k=50 | k=500\"");
   repeated("-s,--suite", choice.suites, "Suites to run")->delimiter(',')->check(CLI::IsMember(bench::suite_names()));
+  app.add_option("--default-suite", choice.default_suite)->group("");  // For compare.py.
   repeated("-o,--op", choice.operations, "Only these operations")
       ->delimiter(',')
       ->check(CLI::IsMember({"scan", "compaction", "top_k", "knn", "matmul", "planner"}));

@@ -45,9 +45,13 @@ class Problem {
   virtual std::vector<Floor> floors(const KernelSet& kernels) = 0;
 
   std::vector<Port> inputs, outputs;
+  // How many calls it takes to use every buffer once. Some drivers upload a buffer only at its first use.
+  std::size_t calls_to_warm = 1;
 };
 
-// Each refuses a case with settings that it does not know.
+// Refuses an operation or a setting that it does not know.
+std::unique_ptr<Problem> make_problem(const Case& settings, Device& device);
+
 std::unique_ptr<Problem> make_scan(const Case& settings, Device& device);
 std::unique_ptr<Problem> make_compaction(const Case& settings, Device& device);
 std::unique_ptr<Problem> make_top_k(const Case& settings, Device& device);

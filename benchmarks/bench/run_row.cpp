@@ -12,15 +12,6 @@
 namespace bench {
 namespace {
 
-std::unique_ptr<Problem> make_problem(const Case& settings, Device& device) {
-  static const std::map<std::string, decltype(&make_scan)> makers = {
-      {"scan", make_scan}, {"compaction", make_compaction}, {"top_k", make_top_k},
-      {"knn", make_knn},   {"matmul", make_matmul},         {"planner", make_planner}};
-  const auto maker = makers.find(settings.operation());
-  if (maker == makers.end()) settings.refuse("the operations are scan, compaction, top_k, knn, matmul and planner");
-  return maker->second(settings, device);
-}
-
 // Side by side, since packing large weights takes longer than timing them.
 std::vector<std::unique_ptr<Problem>> make_problems(const std::vector<Case>& cases, Device& device) {
   std::vector<std::future<std::unique_ptr<Problem>>> futures;
@@ -107,9 +98,10 @@ class Arms {
     arm.is_right = [&problem] { return problem.is_right(); };
     Arm repeat = arm;
     arm.before_first_call = [&kernels] { kernels.workspace.release_scratch(); };
-    arm.after_first_call = [&kernels](Record& record) {
+    arm.after_first_call = [&kernels, &problem, call = arm.call](Record& record) {
       record.words.emplace("route", kernels.workspace.last_route());
       record.numbers["scratch_bytes"] = static_cast<double>(kernels.workspace.scratch_bytes());
+      for (std::size_t i = 1; i < problem.calls_to_warm; ++i) call();
     };
     const bool is_first = floors_of_.empty();
     const std::size_t resident = add("resident", kernels.name, arm);
@@ -132,7 +124,7 @@ class Arms {
     const HostMemory& host = memories_.emplace_back(device_, problem, false);
     Arm arm = host.checked_arm([call = std::move(twin.call), &host] { call(host.ports()); });
     arm.record.words["route"] = twin.route;
-    add("host", "CPU", std::move(arm));
+    add("host", "plain C++", std::move(arm));
   }
 
   const Row& row_;

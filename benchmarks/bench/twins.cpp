@@ -1,7 +1,10 @@
 #include "bench/twins.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <functional>
 #include <numeric>
+#include <type_traits>
 
 #include "bench/threads.hpp"
 
@@ -39,7 +42,7 @@ class Selection {
       }
       for (std::size_t i = start; i < std::min(count, start + block); ++i) {
         if (full_ && scores[i] <= threshold_) continue;
-        entries_.push_back({scores[i], static_cast<std::uint32_t>(first_index + i)});
+        entries_.push_back(entry_of(scores[i], first_index + i));
         if (entries_.size() == 2 * k_) keep_best();
       }
     }
@@ -49,31 +52,42 @@ class Selection {
 
   void write(Score* scores, std::uint32_t* indices) {
     keep_best();
-    std::sort(entries_.begin(), entries_.end());
-    for (const Entry& entry : entries_) {
-      *scores++ = entry.score;
-      *indices++ = entry.index;
+    std::sort(entries_.begin(), entries_.end(), std::greater<>());
+    for (const std::int64_t entry : entries_) {
+      *scores++ = score_of(entry);
+      *indices++ = ~static_cast<std::uint32_t>(entry);
     }
   }
 
  private:
-  struct Entry {
-    Score score;
-    std::uint32_t index;
-    bool operator<(const Entry& other) const {
-      return score != other.score ? score > other.score : index < other.index;
-    }
-  };
+  // Turns a score's bits into an integer of the same order, and back.
+  static std::int32_t ordered(std::int32_t bits) {
+    return std::is_floating_point_v<Score> && bits < 0 ? bits ^ INT32_MAX : bits;
+  }
+
+  // One comparison of these ranks by score, then by the lower index.
+  static std::int64_t entry_of(Score score, std::size_t index) {
+    std::int32_t bits = 0;
+    std::memcpy(&bits, &score, sizeof bits);
+    return ordered(bits) * (std::int64_t{1} << 32) + ~static_cast<std::uint32_t>(index);
+  }
+
+  static Score score_of(std::int64_t entry) {
+    const std::int32_t bits = ordered(static_cast<std::int32_t>(entry >> 32));
+    Score score{};
+    std::memcpy(&score, &bits, sizeof score);
+    return score;
+  }
 
   void keep_best() {
-    std::nth_element(entries_.data(), entries_.data() + k_ - 1, entries_.data() + entries_.size());
+    std::nth_element(entries_.data(), entries_.data() + k_ - 1, entries_.data() + entries_.size(), std::greater<>());
     entries_.resize(k_);
-    threshold_ = entries_.back().score;
+    threshold_ = score_of(entries_.back());
     full_ = true;
   }
 
   std::size_t k_;
-  std::vector<Entry> entries_;
+  std::vector<std::int64_t> entries_;
   Score threshold_{};
   bool full_ = false;
 };

@@ -15,7 +15,7 @@ void scan(const std::uint32_t* input, std::size_t count, std::uint32_t* sums);
 // Returns how many indices it wrote.
 std::uint32_t compact(const std::uint32_t* flags, std::size_t count, std::uint32_t* indices);
 
-// For rows without NaN.
+// For rows without NaN and -0.
 void top_k(const float* input, std::size_t rows, std::size_t columns, std::size_t k, float* values,
            std::uint32_t* indices);
 

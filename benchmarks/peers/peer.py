@@ -2,11 +2,15 @@
 
 import json
 import math
+import platform
 import statistics
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
 
 GROUP_SIZE = 32
 ROTATED_BYTES = 128 << 20  # As in clprim_bench: copies of the weights add up to this much.
@@ -15,6 +19,7 @@ WANTED_ROUNDS = 11
 FEWEST_ROUNDS = 3
 
 Settings = Mapping[str, str]
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -27,7 +32,14 @@ class Arm:
     is_right: Callable[[], bool]
     finish: Callable[[], object] = lambda: None
     operations: int = 1  # How many of them one `call` runs.
+    bits: int | None = None  # Set if it stands beside quantized weights of this width only.
     keeps: object = None  # Inputs that `call` knows only by address.
+
+
+def eager(name: str, route: str, call: Callable[[], Result], check: Callable[[Result], object]) -> Arm:
+    """An arm whose call returns its result, of which the latest is checked."""
+    latest: deque[Result] = deque(maxlen=1)
+    return Arm(name, route, lambda: latest.append(call()), lambda: bool(check(latest[0])))
 
 
 def sizes(settings: Settings, *keys: str) -> list[int]:
@@ -35,9 +47,15 @@ def sizes(settings: Settings, *keys: str) -> list[int]:
     return [int(settings[key]) for key in keys]
 
 
-def weight_copies(copy_bytes: int) -> int:
+def weight_copies(copy_bytes: int, cache_bytes: int = 0) -> int:
     """How many copies of a matrix to take turns with, so that none stays in the cache."""
-    return min(MOST_COPIES, math.ceil(ROTATED_BYTES / copy_bytes))
+    return min(MOST_COPIES, math.ceil(max(ROTATED_BYTES, 2 * cache_bytes) / copy_bytes))
+
+
+def cpu_cache_bytes() -> int:
+    """The size of the CPU's largest cache, or 0 where the system does not say."""
+    files = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
+    return max((int(file.read_text().strip().removesuffix("K")) << 10 for file in files), default=0)
 
 
 def _time_batch(arm: Arm, calls: int) -> float:
@@ -73,11 +91,14 @@ def _measure(arms: list[Arm], seconds: float) -> list[dict[str, object]]:
                 "calls": count * arm.operations,
                 "check": "right" if arm.is_right() else "wrong",
             }
+            | ({} if arm.bits is None else {"bits": arm.bits})
         )
     return records
 
 
-def run(device: str, driver: str, operations: Mapping[str, Callable[[Settings], list[Arm]]]) -> int:
+def run(
+    driver: str, operations: Mapping[str, Callable[[Settings], list[Arm]]], device: str = platform.machine()
+) -> int:
     """Times the cases on the command line that `operations` covers, and returns the exit status."""
     program, *arguments = sys.argv
     if not arguments:

@@ -2,12 +2,9 @@
 
 import sys
 from collections.abc import Callable
-from typing import TypeVar
 
 import torch
-from peer import GROUP_SIZE, Arm, Settings, run, sizes, weight_copies
-
-Result = TypeVar("Result")
+from peer import GROUP_SIZE, Arm, Result, Settings, run, sizes, weight_copies
 
 GRAPH_CALLS = 16  # Short calls are replayed this many at a time.
 LARGE_ELEMENTS = 1 << 25  # From this size one call fills a graph.
@@ -108,11 +105,13 @@ def matmul(settings: Settings) -> list[Arm]:
         return torch._weight_int4pack_mm(rows, packed, GROUP_SIZE, scales_and_zeros)
 
     route = "_weight_int4pack_mm, bf16"
-    return [*arms, product_arm("PyTorch int4", route, activations.bfloat16(), stored, multiply, first_rows)]
+    int4 = product_arm("PyTorch int4", route, activations.bfloat16(), stored, multiply, first_rows)
+    int4.bits = 4
+    return [*arms, int4]
 
 
 if __name__ == "__main__":
     if not torch.cuda.is_available():
         sys.exit("PyTorch sees no CUDA device")
     operations = {"top_k": top_k, "knn": knn, "matmul": matmul}
-    sys.exit(run(torch.cuda.get_device_name(), f"PyTorch {torch.__version__}", operations))
+    sys.exit(run(f"PyTorch {torch.__version__}", operations, torch.cuda.get_device_name()))

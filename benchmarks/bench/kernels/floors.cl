@@ -49,12 +49,13 @@ kernel void multiply_floats(uint turns, global uint* sink, uint never) {
   kernel void name(uint turns, global uint* sink, uint never) {                                                       \
     uint in[6];                                                                                                       \
     UNROLL for (int i = 0; i < 6; ++i) in[i] = random_word(get_global_id(0), i) & mask;                               \
-    type sums[CHAINS][4] = {{0}};                                                                                     \
+    type sums[CHAINS][4];                                                                                             \
+    UNROLL for (int i = 0; i < CHAINS * 4; ++i) sums[i / 4][i % 4] = i;                                               \
     for (uint turn = 0; turn < turns; ++turn) {                                                                       \
       UNROLL for (int i = 0; i < CHAINS; ++i) {                                                                       \
         asm volatile(instruction " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                   \
                      : constraint(sums[i][0]), constraint(sums[i][1]), constraint(sums[i][2]), constraint(sums[i][3]) \
-                     : "r"(in[i % 6]), "r"(in[1]), "r"(in[2]), "r"(in[3]), "r"(in[4]), "r"(in[5]));                   \
+                     : "r"(in[0]), "r"(in[1]), "r"(in[2]), "r"(in[3]), "r"(in[4]), "r"(in[5]));                       \
       }                                                                                                               \
     }                                                                                                                 \
     type total = 0;                                                                                                   \

@@ -83,6 +83,7 @@ class Matmul : public Problem {
     outputs = {{output_, 0, options_.m * matrix_.n * element_bytes()}};
 
     copies_.resize(device.copies_past_cache(ceil_div(matrix_.codes.size() * matrix_.bits, 8)));
+    calls_to_warm = copies_.size();
     on_threads(copies_.size(), thread_count(copies_.size()), [&](std::size_t, std::size_t first, std::size_t end) {
       clprim::Workspace workspace(device.queue());
       for (std::size_t i = first; i < end; ++i) copies_[i] = workspace.make_weights(matrix_);

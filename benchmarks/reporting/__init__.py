@@ -1,0 +1,1 @@
+"""Turns the JSON lines of the benchmark programs into tables and charts."""

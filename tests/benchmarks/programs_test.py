@@ -1,0 +1,101 @@
+"""Runs clprim_bench, compare.py and report.py on small shapes. No time is asserted."""
+
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+SCRIPTS = Path(__file__).resolve().parents[2] / "benchmarks"
+BENCH = Path(os.environ["CLPRIM_BIN"]) / "clprim_bench"
+ROWS = [
+    "scan n=256",
+    "scan n=5000",
+    "compaction n=5000",
+    "top_k rows=3 columns=700 k=9 | data=ascending | data=narrow",
+    "knn rows=300 dim=20 queries=5 k=9 | appends=3",
+    "matmul m=3 k=512 n=512 type=f32",
+]
+
+
+def run(*command: object) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False)
+
+
+def script(name: str, *arguments: object) -> subprocess.CompletedProcess[str]:
+    return run(sys.executable, "-B", SCRIPTS / name, *arguments)
+
+
+def made_up_row(case: str, resident: float, host: float, peer: float) -> list[dict[str, object]]:
+    """The records of a row whose round trips take 10 us longer than its call."""
+    common = {"case": case, "row": case, "suite": "gpu", "device": "Card", "device_type": "gpu", "driver": "1"}
+    timed = {"arm": "best", "route": "r", "spread": 0, "noise": 0, "first_call_us": 1, "floor": "copy", "floor_us": 1}
+    return [
+        common | timed | {"kind": "resident", "median_us": resident},
+        common | timed | {"kind": "pageable", "median_us": resident + 10},
+        common | timed | {"kind": "pinned", "median_us": resident + 10},
+        common | {"kind": "floor", "arm": "empty kernel", "median_us": 1},
+        common | {"kind": "host", "arm": "plain C++", "median_us": host},
+        common | {"kind": "peer", "arm": "Other", "median_us": peer},
+    ]
+
+
+class Programs(unittest.TestCase):
+    def setUp(self) -> None:
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.results = Path(folder.name) / "results.jsonl"
+
+    def report(self, records: list[dict[str, object]], *options: object) -> str:
+        self.results.write_text("".join(json.dumps(record) + "\n" for record in records) + '{"cut sho')
+        done = script("report.py", self.results, *options)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout
+
+    def test_table_and_progress(self) -> None:
+        done = run(BENCH, "--op", "scan", "--shape", "n=256", "--seconds", 0)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertRegex(done.stdout, r"(?s)Device: .*CPU +pageable +pinned.*scan n=256 .*OpenCL beats the CPU")
+        self.assertIn("[1/1] scan n=256", done.stderr)
+
+    def test_a_bad_row_fails_the_run_but_not_the_other_rows(self) -> None:
+        done = run(BENCH, "--seconds", 0, "scan m=5", "top_k rows=2^30 columns=2^30 k=1", "scan n=256")
+        self.assertEqual(done.returncode, 1)
+        self.assertRegex(done.stderr, r"(?s)FAILED: scan m=5.*Skipped: top_k")
+        self.assertIn("scan n=256", done.stdout)
+
+    def test_every_arm_and_installed_peer_is_right(self) -> None:
+        done = script("compare.py", "--bin", BENCH.parent, "--output", self.results, "-t", 0, "--round-trip", *ROWS)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        records = [json.loads(line) for line in self.results.read_text().splitlines()]
+        for kind in ("resident", "pageable", "pinned", "host"):
+            self.assertEqual([record["check"] for record in records if record["kind"] == kind], ["right"] * 9)
+        self.assertEqual(script("report.py", self.results).stdout, done.stdout)
+
+    def test_ratios_and_crossover(self) -> None:
+        rows = [
+            made_up_row(f"top_k rows=1 columns={columns} k=1", resident, host, peer)
+            for columns, resident, host, peer in [(10, 2, 3, 2), (20, 5, 4, 10), (30, 5, 6, 20), (65536, 5, 20, 40)]
+        ]
+        records = [record for row in rows for record in row]
+        self.assertIn(
+            "pageable from columns=2^16, pinned from columns=2^16, resident from columns=30", self.report(records)
+        )
+        text = self.report([record for record in records if record["kind"] in ("resident", "floor", "peer")])
+        self.assertRegex(text, r"columns=2\^16 k=1 +\| +5.00 \| +0% \| +40.0 \| +8.00 ")
+        self.assertIn("over Other: all shapes 2.83.", text)
+
+    @unittest.skipUnless(importlib.util.find_spec("matplotlib"), "Matplotlib is not installed")
+    def test_charts(self) -> None:
+        self.report(
+            made_up_row("scan n=10", 2, 3, 2) + made_up_row("scan n=20", 4, 9, 6), "--charts", self.results.parent
+        )
+        self.assertIn("round trip, pinned", (self.results.parent / "round_trip_gpu.svg").read_text())
+        self.assertIn("1.50", (self.results.parent / "peers_gpu.svg").read_text())
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
