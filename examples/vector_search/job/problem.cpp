@@ -101,15 +101,15 @@ Measure default_measure(const Vectors& corpus, const Vectors& queries, std::ostr
 
 // int8 or uint8, whichever holds both files exactly.
 clprim::Type byte_type(const Vectors& corpus, const Vectors& queries) {
-  const std::string hint = "; --metric cosine takes any floats";
+  std::string hint = "; --metric cosine takes any floats";
   std::string negative;
   for (const Vectors* vectors : {&corpus, &queries}) {
     if (const auto index = find_value(*vectors, is_fraction)) {
       throw FileError(*vectors, *index, "is not a whole number, which l2 and dot need" + hint);
     }
     if (const auto index = find_value(*vectors, [](double value) { return value < INT8_MIN || value > UINT8_MAX; })) {
-      const std::string id_hint = vectors->lines.empty() ? "" : ", and --id-column leaves out a column of ids";
-      throw FileError(*vectors, *index, "is out of range: l2 and dot take -128..127 or 0..255" + (hint + id_hint));
+      if (!vectors->lines.empty()) hint += ", and --id-column leaves out a column of ids";
+      throw FileError(*vectors, *index, "is out of range: l2 and dot take -128..127 or 0..255" + hint);
     }
     const auto index = find_value(*vectors, [](double value) { return value < 0; });
     if (index && negative.empty()) negative = vectors->place(*index);
