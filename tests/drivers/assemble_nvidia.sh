@@ -28,7 +28,7 @@ assemble() {
     target=sm_90a
     sed -i 's|//sm_90a ||g' "$stem.ptx"
   fi
-  sed -i "s/^\.version .*/.version 8.0/; s/^\.target sm_[0-9]*/.target $target/" "$stem.ptx"
+  sed -i "s/^\.version .*/.version 8.4/; s/^\.target sm_[0-9]*/.target $target/" "$stem.ptx"
   # Only sm_90a lets ptxas place the large local arrays that the driver accepts; recent ones start at sm_75.
   ptxas -O0 -arch="$([[ $sm == 90 ]] && echo sm_90a || echo "sm_$((sm < 75 ? 75 : sm))")" "$stem.ptx" -o /dev/null
 }
@@ -37,7 +37,10 @@ status=0
 for source in "$folder"/*.cl; do
   stem=${source%.cl}
   result=ok
-  assemble "$stem" || result=FAILED status=1
+  if ! assemble "$stem" >"$folder/log" 2>&1; then
+    result=FAILED status=1
+    cat "$folder/log"
+  fi
   echo "$result: $(head -n 1 "$source" | cut -d '"' -f 2)$(grep -o ' -D.*' "$stem.options")"
 done
 exit "$status"
