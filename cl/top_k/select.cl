@@ -1,9 +1,9 @@
 // Top-k for a k that fits in local memory. One work-group descends a row's pyramid, keeping a little more than the k
 // best entries of each level, and sorts those of the row itself.
-#include "common/bitonic.clh"
+#include "common/merge_sort.clh"
 #include "top_k/narrow.clh"
 
-#define CROWDED_BUCKET 128  // Past this, counting within buckets costs more than a sorting network.
+#define CROWDED_BUCKET 160  // Past this, counting within buckets costs more than a merge sort.
 
 typedef struct {
   uint count;   // Their columns are at the start of the list.
@@ -71,7 +71,7 @@ INLINE Span group_by_bucket(local Shared* shared, Row row, Candidates candidates
   local_barrier();
 #pragma unroll
   for (int nth = 0; nth < ITEMS; ++nth) {
-    if (nth * GROUP + item >= candidates.count) continue;
+    if (nth * GROUP + item >= candidates.count) break;
     shared->list.entries[words[bucket_of(span, entries[nth])] + places[nth]] = entries[nth];
   }
   local_barrier();
@@ -82,7 +82,7 @@ INLINE Span group_by_bucket(local Shared* shared, Row row, Candidates candidates
 INLINE void sort_and_write(local Shared* shared, Row row, Candidates candidates, Results results, uint k) {
   const Span span = group_by_bucket(shared, row, candidates);
   const bool crowded = shared->crowded != 0;
-  bitonic_sort(shared->list.entries, crowded ? candidates.count : 0);
+  merge_sort(shared->list.entries, crowded ? candidates.count : 0);
 
   for (uint slot = get_local_id(0); slot < candidates.count; slot += GROUP) {
     const ulong entry = shared->list.entries[slot];
@@ -113,27 +113,26 @@ INLINE bool is_last_to_arrive(local Shared* shared, global uint* arrivals, uint 
 }
 #endif
 
-// The grid is [groups][rows]. A row's groups first share out its `tiles`, which is 0 if the pyramid is already built.
-// More than one group a row needs NVIDIA, and `arrivals` zeroed.
-KERNEL(GROUP)
-select_rows(ROW_PARAMETERS, PYRAMID_PARAMETERS, RESULT_PARAMETERS, uint most, uint tiles, uint groups,
-            RANGE(uint, arrivals)) {
+// The grid is [groups][rows]. A row's groups first share out its tiles, of which there are none if the pyramid is built
+// already. More than one group a row needs NVIDIA, and `arrivals` zeroed.
+KERNEL(GROUP) select_rows(ROW_PARAMETERS, RESULT_PARAMETERS, global element_t* pyramids, global uint* arrivals) {
   local Shared shared;
   const index_t row_index = group_index(0);
-  const Row row = OPEN_ROW(row_index);
+  const Row row = open_row(job, input, lengths, row_index);
   const Level base = row_level(row);
-  const Pyramid pyramid = OPEN_PYRAMID(row_index);
+  const Pyramid pyramid = open_pyramid(job, pyramids, row_index);
 
   reset_shared(&shared);
   uint tile = (uint)group_index(1);
   do {  // Every barrier that may be skipped doubles PoCL's time to compile.
-    summarize_tile(pyramid, base, tile, tile < tiles, shared.list.indices);
-    tile += groups;
-  } while (tile < tiles);
+    summarize_tile(pyramid, base, tile, tile < job.tiles, shared.list.indices);
+    tile += job.groups;
+  } while (tile < job.tiles);
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 #if NVIDIA_SM
-  if (groups > 1 && !is_last_to_arrive(&shared, arrivals + arrivals_offset + row_index, groups)) return;
+  if (job.groups > 1 && !is_last_to_arrive(&shared, arrivals + job.arrivals_offset + row_index, job.groups)) return;
 #endif
 
-  sort_and_write(&shared, row, descend(&shared, pyramid, base, k, most), OPEN_RESULTS(row_index), k);
+  const Candidates candidates = descend(&shared, pyramid, base, job.k, job.most);
+  sort_and_write(&shared, row, candidates, open_results(job, values, indices, row_index), job.k);
 }

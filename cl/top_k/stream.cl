@@ -1,6 +1,6 @@
 // Top-k in the CPU shape. A work-item takes a row, or a part of one, and reads it twice with wide vectors: once to
 // find a limit that a little more than k values are within, and once to list those. Then it sorts the list.
-#include "top_k/ranks.clh"
+#include "top_k/job.clh"
 
 #define WIDTH 16  // Lanes in a vector.
 #define STEP 4    // Vectors tested at once for a value within the limit.
@@ -155,18 +155,19 @@ INLINE void write_list(Results results, Row row, List list, uint k) {
 // The grid is [workers][parts]. Each worker takes `rows_each` rows, and of those one part. Whole rows go straight to
 // the results, and parts to `part_bests`, [rows][parts][k].
 KERNEL(1)
-select_parts(ROW_PARAMETERS, RESULT_PARAMETERS, ulong rows, ulong rows_each, uint parts, uint part_length,
-             ulong capacity, RANGE(ulong, lists), ulong list_stride, RANGE(ulong, part_bests)) {
+select_parts(ROW_PARAMETERS, RESULT_PARAMETERS, ulong rows_each, uint parts, uint part_length, ulong capacity,
+             RANGE(ulong, lists), ulong list_stride, RANGE(ulong, part_bests)) {
+  const uint k = job.k;
   const index_t part = group_index(0), worker = group_index(1);
   global ulong* entries = lists + lists_offset + (worker * parts + part) * 2 * list_stride;
   const List empty = {entries, entries + list_stride, 0};
-  for (ulong index = worker * rows_each; index < min(rows, (worker + 1) * rows_each); ++index) {
-    const Row row = OPEN_ROW(index);
+  for (ulong index = worker * rows_each; index < min(job.rows, (worker + 1) * rows_each); ++index) {
+    const Row row = open_row(job, input, lengths, index);
     const uint begin = min((uint)part * part_length, row.length);
     const List list =
         select_part(row, begin, begin + min(part_length, row.length - begin), k, empty, (index_t)capacity);
     if (parts == 1) {
-      write_list(OPEN_RESULTS(index), row, list, k);
+      write_list(open_results(job, values, indices, index), row, list, k);
     } else {
       global ulong* bests = part_bests + part_bests_offset + (index * parts + part) * k;
       for (uint slot = 0; slot < k; ++slot) bests[slot] = slot < list.count ? list.entries[slot] : NO_ENTRY;
@@ -176,8 +177,8 @@ select_parts(ROW_PARAMETERS, RESULT_PARAMETERS, ulong rows, ulong rows_each, uin
 
 // One work-item a row. `spare` is as large as `part_bests`.
 KERNEL(1) join_parts(ROW_PARAMETERS, RESULT_PARAMETERS, uint parts, RANGE(ulong, part_bests), RANGE(ulong, spare)) {
-  const index_t row = group_index(0), each = (index_t)parts * k;
+  const index_t row = group_index(0), each = (index_t)parts * job.k;
   List list = {part_bests + part_bests_offset + row * each, spare + spare_offset + row * each, each};
   while (list.count > 0 && list.entries[list.count - 1] == NO_ENTRY) --list.count;
-  write_list(OPEN_RESULTS(row), OPEN_ROW(row), sort_list(list), k);
+  write_list(open_results(job, values, indices, row), open_row(job, input, lengths, row), sort_list(list), job.k);
 }

@@ -2,7 +2,7 @@
 // the members' own bests is a limit, and the few entries within it are sorted by counting.
 //
 // Only k members can have entries within the limit. The plan makes sure that all of theirs fit in ITEMS a member.
-#include "top_k/ranks.clh"
+#include "top_k/job.clh"
 
 INLINE uint count_better(local const ulong* entries, uint count, ulong entry) {
   uint better = 0;
@@ -19,13 +19,14 @@ INLINE ulong member_best(Row row, uint member, uint size) {
   return best;
 }
 
-KERNEL(GROUP) select_in_teams(ROW_PARAMETERS, RESULT_PARAMETERS, ulong rows, uint team_bits) {
+KERNEL(GROUP) select_in_teams(ROW_PARAMETERS, RESULT_PARAMETERS) {
   local ulong lists[GROUP * ITEMS], bests[GROUP], limits[GROUP];
   local uint counts[GROUP];
+  const uint k = job.k, team_bits = job.team_bits;
   const uint item = get_local_id(0), size = 1u << team_bits, team = item >> team_bits, member = item & (size - 1);
-  const index_t wanted = item_index(0) >> team_bits, row_index = min(wanted, (index_t)rows - 1);
+  const index_t wanted = item_index(0) >> team_bits, row_index = min(wanted, (index_t)job.rows - 1);
   const bool has_row = wanted == row_index;
-  const Row row = OPEN_ROW(row_index);
+  const Row row = open_row(job, input, lengths, row_index);
   local ulong* list = lists + (item - member) * ITEMS;
 
   const ulong best = member_best(row, member, size);
@@ -47,7 +48,7 @@ KERNEL(GROUP) select_in_teams(ROW_PARAMETERS, RESULT_PARAMETERS, ulong rows, uin
   }
   local_barrier();
 
-  const Results results = OPEN_RESULTS(row_index);
+  const Results results = open_results(job, values, indices, row_index);
   const uint count = counts[team];
   for (uint slot = member; has_row && slot < max(count, k); slot += size) {
     const ulong entry = slot < count ? list[slot] : NO_ENTRY;

@@ -5,21 +5,22 @@
 namespace clprim::detail {
 namespace {
 
-// The offset of a range that was left out: GIVEN in common/base.clh.
-constexpr cl_ulong left_out = CL_ULONG_MAX;
-
 cl_mem buffer_of(const Range& range, const Scratch& scratch) {
   return range.pool == Pool::none ? range.buffer : scratch.buffer(range.pool);
 }
 
 }  // namespace
 
+void CommandList::add_argument(const Pointer& pointer) {
+  Argument& argument = arguments_.emplace_back();
+  argument.size = sizeof pointer.range.buffer;
+  argument.pool = pointer.range.pool;
+  std::memcpy(argument.bytes.data(), &pointer.range.buffer, argument.size);
+}
+
 void CommandList::add_argument(const Range& range) {
-  Argument& pointer = arguments_.emplace_back();
-  pointer.size = sizeof range.buffer;
-  pointer.pool = range.pool;
-  std::memcpy(pointer.bytes.data(), &range.buffer, sizeof range.buffer);
-  add_argument(range.given() ? cl_ulong{range.offset} : left_out);
+  add_argument(Pointer{range});
+  add_argument(range.argument_offset());
 }
 
 void CommandList::add_kernel(cl_kernel kernel, std::vector<Launch> launches) {

@@ -16,6 +16,7 @@ namespace clprim::detail {
 class CommandList {
  public:
   // Arguments gather until add_kernel takes them.
+  void add_argument(const Pointer& pointer);
   void add_argument(const Range& range);
   template <class Scalar>
   void add_argument(const Scalar& value) {
@@ -35,7 +36,7 @@ class CommandList {
 
  private:
   struct Argument {
-    std::array<unsigned char, 64> bytes{};
+    std::array<unsigned char, 128> bytes{};
     std::size_t size = 0;
     Pool pool = Pool::none;  // If set, the argument is that pool's buffer.
   };

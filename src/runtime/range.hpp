@@ -26,12 +26,19 @@ struct Range {
 
   // False too for an empty range whose buffer is null.
   bool given() const { return buffer != nullptr || pool != Pool::none; }
+  // The offset as a kernel sees it: GIVEN in common/base.clh.
+  cl_ulong argument_offset() const { return given() ? cl_ulong{offset} : CL_ULONG_MAX; }
   std::size_t byte_offset() const { return offset * element_bytes; }
 
   // The same range without its first `skipped` elements.
   Range from(std::size_t skipped) const { return {buffer, offset + skipped, element_bytes, pool}; }
   // The same memory in elements of another size, which must divide the byte offset.
   Range as(std::size_t bytes) const { return {buffer, byte_offset() / bytes, bytes, pool}; }
+};
+
+// A range's buffer alone, for a kernel that finds argument_offset() in a struct. Each argument slows a launch.
+struct Pointer {
+  Range range;
 };
 
 }  // namespace clprim::detail

@@ -9,11 +9,15 @@ namespace {
 
 cl_uint u32(std::size_t value) { return static_cast<cl_uint>(value); }
 
-cl_uint4 u32x4(const std::array<cl_uint, 4>& values) {
-  cl_uint4 vector;
-  std::copy(values.begin(), values.end(), vector.s);
-  return vector;
-}
+// See job.clh.
+struct Job {
+  cl_ulong input_offset, lengths_offset, values_offset, indices_offset, pyramids_offset, arrivals_offset;
+  cl_ulong rows, row_stride;
+  cl_uint columns, k, is_float, flip, padding;
+  cl_uint pyramid_stride, levels, shifts, second_start, third_start;
+  cl_uint team_bits, most, tiles, groups;
+};
+static_assert(sizeof(Job) == 120, "a device's compiler might pad it differently");
 
 Define width(Type type) { return {"ELEMENT_BITS", 8 * bytes_of(type)}; }
 
@@ -33,9 +37,8 @@ Program& summarize_program(Call& call, Type type, const GroupShape& group) {
 }
 
 Program& merge_program(Call& call, Type type, const GroupShape& group) {
-  return call.program(
-      "top_k/merge.cl",
-      {width(type), {"GROUP", group.size}, {"TILE_LOADS", group.tile_loads}, {"RUN", merge_run}, {"STEP", merge_step}});
+  return call.program("top_k/merge.cl",
+                      {width(type), {"GROUP", group.size}, {"TILE_LOADS", group.tile_loads}, {"ITEMS", group.items}});
 }
 
 // How the kernels rank a type, and the bits of its two ends.
@@ -57,47 +60,73 @@ TypeOrder type_order(Type type) {
   }
 }
 
+// Everything but the offsets and the rows, which change with the batch.
+Job make_job(const Plan& plan, const TopK& shape) {
+  const TypeOrder order = type_order(shape.type);
+  const bool largest = shape.order == Order::largest;
+  Job job{};
+  job.row_stride = shape.row_stride != 0 ? shape.row_stride : shape.columns;
+  job.columns = u32(shape.columns);
+  job.k = u32(shape.k);
+  job.is_float = order.is_float;
+  job.flip = order.sign_flip ^ (largest ? order.all_bits : 0);
+  job.padding = largest ? order.lowest : order.highest;
+
+  const Pyramid& pyramid = plan.pyramid;
+  job.pyramid_stride = u32(pyramid.stride);
+  job.levels = u32(pyramid.levels);
+  for (std::size_t level = 1; level <= pyramid.levels; ++level) job.shifts |= u32(pyramid.shifts[level] << 8 * level);
+  job.second_start = u32(pyramid.starts[2]);
+  job.third_start = u32(pyramid.starts[3]);
+
+  job.team_bits = u32(plan.team_bits);
+  job.most = u32(plan.most);
+  job.tiles = plan.builder == Builder::own_launch ? 0 : u32(pyramid.tiles);
+  job.groups = u32(plan.groups_per_row);
+  return job;
+}
+
 // The launches for one batch of rows.
 class Batch {
  public:
-  Batch(Call& call, const DeviceFacts& facts, const Plan& plan, const TopKRanges& ranges, const TopK& shape,
-        std::size_t first_row)
-      : call_(call),
-        facts_(facts),
-        plan_(plan),
-        shape_(shape),
-        order_(type_order(shape.type)),
-        rows_(std::min(plan.batch_rows, shape.rows - first_row)),
-        row_stride_(shape.row_stride != 0 ? shape.row_stride : shape.columns),
-        ranges_{ranges.input.from(first_row * row_stride_), ranges.lengths.from(first_row),
-                ranges.values.from(first_row * shape.k), ranges.indices.from(first_row * shape.k)} {}
+  Batch(Call& call, const Plan& plan, const TopKRanges& ranges, const TopK& shape, std::size_t first_row)
+      : call_(call), scope_(call), plan_(plan), shape_(shape), job_(make_job(plan, shape)) {
+    job_.rows = rows_ = std::min(plan.batch_rows, shape.rows - first_row);
+    input_ = bind(ranges.input.from(first_row * job_.row_stride), job_.input_offset);
+    lengths_ = bind(ranges.lengths.from(first_row), job_.lengths_offset);
+    values_ = bind(ranges.values.from(first_row * shape.k), job_.values_offset);
+    indices_ = bind(ranges.indices.from(first_row * shape.k), job_.indices_offset);
+    const std::size_t ranks = rows_ * plan.pyramid.stride;
+    pyramids_ = bind(ranks != 0 ? call.scratch(ranks, bytes_of(shape.type)) : Range{}, job_.pyramids_offset);
+    arrivals_ = bind(plan.groups_per_row > 1 ? call.zeroed(rows_, sizeof(cl_uint)) : Range{}, job_.arrivals_offset);
+  }
 
   void record() {
-    const Call::ScratchScope scope(call_);
-    if (plan_.method == Method::stream) return stream();
-    if (plan_.method == Method::teams) return teams();
-    if (plan_.builder != Builder::none) pyramids_ = call_.scratch(rows_ * plan_.pyramid.stride, bytes_of(shape_.type));
     if (plan_.builder == Builder::own_launch) summarize();
-    return plan_.method == Method::select ? select() : merge();
+    switch (plan_.method) {
+      case Method::stream:
+        return stream();
+      case Method::teams:
+        return teams();
+      case Method::select:
+        return select();
+      case Method::merge:
+        return merge();
+    }
   }
 
  private:
-  // The kernels' parameter lists start with ROW_PARAMETERS, then have PYRAMID_PARAMETERS or not.
-  template <class... Rest>
-  void launch_on_rows(const Program& program, const char* kernel, const Grid& grid, const Rest&... rest) {
-    const cl_uint flip = order_.sign_flip ^ (shape_.order == Order::largest ? order_.all_bits : 0);
-    call_.launch(program, kernel, grid, ranges_.input, ranges_.lengths, cl_ulong{row_stride_}, u32(shape_.columns),
-                 cl_uint{order_.is_float}, flip, rest...);
+  static Pointer bind(const Range& range, cl_ulong& offset) {
+    offset = range.argument_offset();
+    return {range};
   }
 
+  // For a kernel that starts with ROW_PARAMETERS.
   template <class... Rest>
-  void launch_on_pyramids(const Program& program, const char* kernel, const Grid& grid, const Rest&... rest) {
-    const Pyramid& pyramid = plan_.pyramid;
-    launch_on_rows(program, kernel, grid, pyramids_, u32(pyramid.stride), u32(pyramid.levels), u32x4(pyramid.shifts),
-                   u32x4(pyramid.starts), rest...);
+  void launch(const Program& program, const char* kernel, const Grid& grid, const Rest&... rest) {
+    call_.launch(program, kernel, grid, job_, input_, lengths_, rest...);
   }
 
-  cl_uint padding() const { return shape_.order == Order::largest ? order_.lowest : order_.highest; }
   Range entries(std::size_t count) { return call_.scratch(count, sizeof(cl_ulong)); }
 
   void stream() {
@@ -106,74 +135,64 @@ class Batch {
     const Range lists = entries(plan.workers * plan.parts * 2 * plan.list_stride);
     const std::size_t best_count = rows_ * plan.parts * shape_.k;
     const Range bests = plan.parts > 1 ? entries(best_count) : Range{};
-    launch_on_rows(program, "select_parts", Grid::tasks({plan.parts, plan.workers}), ranges_.values, ranges_.indices,
-                   u32(shape_.k), padding(), cl_ulong{rows_}, cl_ulong{plan.rows_each}, u32(plan.parts),
-                   u32(plan.part_length), cl_ulong{plan.capacity}, lists, cl_ulong{plan.list_stride}, bests);
+    launch(program, "select_parts", Grid::tasks({plan.parts, plan.workers}), values_, indices_,
+           cl_ulong{plan.rows_each}, u32(plan.parts), u32(plan.part_length), cl_ulong{plan.capacity}, lists,
+           cl_ulong{plan.list_stride}, bests);
     if (plan.parts == 1) return;
-    launch_on_rows(program, "join_parts", Grid::tasks({rows_}), ranges_.values, ranges_.indices, u32(shape_.k),
-                   padding(), u32(plan.parts), bests, entries(best_count));
+    launch(program, "join_parts", Grid::tasks({rows_}), values_, indices_, u32(plan.parts), bests, entries(best_count));
   }
 
   void teams() {
     const std::size_t group = plan_.group.size;
-    launch_on_rows(teams_program(call_, shape_.type, plan_.group), "select_in_teams",
-                   Grid::groups({ceil_div(rows_, group >> plan_.team_bits)}, {group}), ranges_.values, ranges_.indices,
-                   u32(shape_.k), padding(), cl_ulong{rows_}, u32(plan_.team_bits));
+    launch(teams_program(call_, shape_.type, plan_.group), "select_in_teams",
+           Grid::groups({ceil_div(rows_, group >> plan_.team_bits)}, {group}), values_, indices_);
   }
 
   void summarize() {
-    const GroupShape group = plain_group(facts_);
-    launch_on_pyramids(summarize_program(call_, shape_.type, group), "summarize",
-                       Grid::groups({plan_.pyramid.tiles, rows_}, {group.size}));
+    const GroupShape& group = plan_.pyramid.group;
+    launch(summarize_program(call_, shape_.type, group), "summarize",
+           Grid::groups({plan_.pyramid.tiles, rows_}, {group.size}), pyramids_);
   }
 
   void select() {
-    const std::size_t groups = plan_.groups_per_row;
-    const std::size_t tiles = plan_.builder == Builder::own_launch ? 0 : plan_.pyramid.tiles;
-    launch_on_pyramids(select_program(call_, shape_.type, plan_.group), "select_rows",
-                       Grid::groups({rows_, groups}, {plan_.group.size}), ranges_.values, ranges_.indices,
-                       u32(shape_.k), padding(), u32(plan_.most), u32(tiles), u32(groups),
-                       groups > 1 ? call_.zeroed(rows_, sizeof(cl_uint)) : Range{});
+    launch(select_program(call_, shape_.type, plan_.group), "select_rows",
+           Grid::groups({rows_, plan_.groups_per_row}, {plan_.group.size}), values_, indices_, pyramids_, arrivals_);
   }
 
   void merge() {
     const Program& program = merge_program(call_, shape_.type, plan_.group);
-    const std::size_t group = plan_.group.size, k = shape_.k;
+    const std::size_t group = plan_.group.size, run = plan_.group.capacity(), k = shape_.k;
     const cl_ulong stride = plan_.runs_stride;
     Range sorted = entries(rows_ * stride), spare = entries(rows_ * stride);
     for (std::size_t level = plan_.pyramid.levels + 1; level-- != 0;) {
       const std::size_t places = merge_places(plan_, shape_, level);
-      launch_on_pyramids(program, "sort_runs", Grid::groups({places / merge_run, rows_}, {group}), u32(level),
-                         level == plan_.pyramid.levels ? Range{} : sorted, u32(k), spare, stride);
+      const Range parents = level == plan_.pyramid.levels ? Range{} : sorted;
+      launch(program, "sort_runs", Grid::groups({places / run, rows_}, {group}), pyramids_, u32(level), parents, spare,
+             stride);
       std::swap(sorted, spare);
-      for (std::size_t spacing = merge_run; spacing < places; spacing *= 2) {
-        const Extent count{ceil_div(std::min(2 * spacing, k), group * merge_step), ceil_div(places, 2 * spacing),
-                           rows_};
+      for (std::size_t spacing = run; spacing < places; spacing *= 2) {
+        const Extent count{ceil_div(std::min(2 * spacing, k), run), ceil_div(places, 2 * spacing), rows_};
         call_.launch(program, "merge_runs", Grid::groups(count, {group}), sorted, spare, stride, cl_ulong{places},
                      cl_ulong{spacing}, u32(k));
         std::swap(sorted, spare);
       }
     }
-    launch_on_rows(program, "write_run", Grid::groups({ceil_div(k, group), rows_}, {group}), ranges_.values,
-                   ranges_.indices, u32(k), padding(), sorted, stride);
+    launch(program, "write_run", Grid::groups({ceil_div(k, group), rows_}, {group}), values_, indices_, sorted, stride);
   }
 
   Call& call_;
-  const DeviceFacts& facts_;
+  Call::ScratchScope scope_;
   const Plan& plan_;
   const TopK& shape_;
-  TypeOrder order_;
-  std::size_t rows_, row_stride_;
-  TopKRanges ranges_;
-  Range pyramids_;
+  Job job_;
+  std::size_t rows_ = 0;
+  Pointer input_, lengths_, values_, indices_, pyramids_, arrivals_;
 };
 
 }  // namespace
 
-void record_plan(Call& call, const DeviceFacts& facts, const Plan& plan, const TopKRanges& ranges, const TopK& shape) {
-  for (std::size_t row = 0; row < shape.rows; row += plan.batch_rows) {
-    Batch(call, facts, plan, ranges, shape, row).record();
-  }
+void record_plan(Call& call, const Plan& plan, const TopKRanges& ranges, const TopK& shape) {
+  for (std::size_t row = 0; row < shape.rows; row += plan.batch_rows) Batch(call, plan, ranges, shape, row).record();
 }
 
 }  // namespace top_k

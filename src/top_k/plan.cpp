@@ -1,6 +1,7 @@
 #include "top_k/plan.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "runtime/element_types.hpp"
 
@@ -30,12 +31,15 @@ constexpr std::size_t most_columns_each = 32;
 constexpr std::size_t top_level_sweeps = 3;
 constexpr std::size_t row_sweeps = 4;             // With no pyramid; ranks are worked out again in each.
 constexpr std::size_t level_cost_per_item = 8;    // The latency of a step down.
-constexpr std::size_t spread_build_cost = 16384;  // Handing over from the groups that built the pyramid.
+constexpr std::size_t spread_build_cost = 12000;  // Handing over from the groups that built the pyramid.
 
 // With fewer blocks than this for each of k, too many results share a block, and its limit is loose.
 constexpr std::size_t least_blocks_per_k = 4;
 // Up to here one launch beats two, though the selecting kernel streams more slowly than summarize.cl.
 constexpr std::size_t one_launch_bytes = 48 * mib;
+constexpr std::size_t tiles_a_launch_costs = 16;  // One group builds this many in the time that a launch takes.
+constexpr std::size_t rows_to_fill_unit = 4;
+constexpr std::size_t resident_items = 1024;  // In a compute unit, given select.cl's registers.
 
 std::size_t log2_of(std::size_t value) {
   std::size_t bits = 0;
@@ -98,32 +102,42 @@ Plan plan_teams(const TopK& shape, const DeviceFacts& facts) {
   return plan;
 }
 
-// An eighth more than k leaves room for what a limit lets through on random rows.
-bool holds(const GroupShape& group, std::size_t k) { return k + k / 8 + max_ragged <= group.capacity(); }
+// A tenth more than k leaves room for what a limit lets through on random rows.
+bool holds(const GroupShape& group, std::size_t k) { return k + k / 10 + max_ragged <= group.capacity(); }
 
-// The smallest group that holds k and either fills the device or has little to read; else the largest.
+bool rows_fill_device(const TopK& shape, const DeviceFacts& facts) {
+  return shape.rows >= rows_to_fill_unit * facts.compute_units;
+}
+
+// Most of a selection is steps that wait on one another, which small groups overlap best and large ones hardly speed
+// up.
 GroupShape choose_group(const TopK& shape, const DeviceFacts& facts) {
-  constexpr std::size_t items_to_fill_unit = 512;
-  constexpr std::size_t short_sweep = 4, long_sweep = 128;  // Columns for each item.
-  const auto groups = select_groups(facts);
-  for (const GroupShape& group : groups) {
-    const bool fills = shape.rows * group.size >= facts.compute_units * items_to_fill_unit;
-    if (holds(group, shape.k) && shape.columns <= group.size * (fills ? long_sweep : short_sweep)) return group;
-  }
-  return groups.back();
+  const auto [small, usual, large] = select_groups(facts);
+  if (holds(small, shape.k) && (rows_fill_device(shape, facts) || shape.columns <= small.capacity())) return small;
+  return holds(usual, shape.k) ? usual : large;
 }
 
 Builder choose_builder(const TopK& shape, const GroupShape& group, const DeviceFacts& facts) {
-  const bool few_tiles = shape.columns <= 2 * tile_elements(shape, group);
-  const bool rows_fill_device = shape.rows >= 4 * facts.compute_units && facts.max_loop_turns == 0;
-  if (few_tiles || rows_fill_device) return Builder::own_group;
-  return facts.nvidia_sm != 0 && input_bytes(shape) <= one_launch_bytes ? Builder::last_arrival : Builder::own_launch;
+  const std::size_t tiles = ceil_div(shape.columns, tile_elements(shape, group));
+  const bool one_launch = input_bytes(shape) <= one_launch_bytes;
+  if (shape.columns <= 2 * tile_elements(shape, plain_group(facts))) return Builder::own_group;
+  if (!one_launch) return Builder::own_launch;
+  if (rows_fill_device(shape, facts)) return Builder::own_group;
+  if (facts.nvidia_sm != 0) return Builder::last_arrival;
+  return tiles <= tiles_a_launch_costs ? Builder::own_group : Builder::own_launch;
 }
 
-std::size_t descent_cost(const Pyramid& pyramid, const TopK& shape, const GroupShape& group) {
-  std::size_t cost = top_level_sweeps * (shape.columns >> pyramid.shifts[pyramid.levels - 1]);
-  for (std::size_t level = 0, below = 0; level < pyramid.levels; below = pyramid.shifts[level++]) {
-    cost += 2 * (shape.k << (pyramid.shifts[level] - below)) + level_cost_per_item * group.size;
+// The levels share the bits evenly, and the lower ones take the remainder.
+std::size_t level_shift(std::size_t level, std::size_t levels, std::size_t total_bits) {
+  return (static_cast<unsigned>(total_bits * level + levels) - 1) / static_cast<unsigned>(levels);
+}
+
+std::size_t descent_cost(const TopK& shape, const GroupShape& group, std::size_t levels, std::size_t total_bits) {
+  std::size_t cost = top_level_sweeps * (shape.columns >> total_bits);
+  for (std::size_t level = 1, below = 0; level <= levels; ++level) {
+    const std::size_t shift = level_shift(level, levels, total_bits);
+    cost += 2 * (shape.k << (shift - below)) + level_cost_per_item * group.size;
+    below = shift;
   }
   return cost;
 }
@@ -131,24 +145,22 @@ std::size_t descent_cost(const Pyramid& pyramid, const TopK& shape, const GroupS
 // The pyramid that is cheapest to build and descend, which may be none.
 Pyramid choose_pyramid(const TopK& shape, const GroupShape& group, Builder builder, const DeviceFacts& facts) {
   const GroupShape building = builder == Builder::own_launch ? plain_group(facts) : group;
-  const std::size_t build_cost = builder == Builder::own_group ? shape.columns : spread_build_cost;
+  const std::size_t build_cost =
+      level_cost_per_item * group.size + (builder == Builder::own_group ? shape.columns : spread_build_cost);
   const std::size_t most_bits =
       log2_of(std::min(tile_elements(shape, building), shape.columns / (least_blocks_per_k * shape.k)));
   const std::size_t least_block_bits = log2_of(2 * lanes(shape));
+  const std::size_t unit_share = shape.rows * shape.columns / facts.compute_units;
 
-  Pyramid best;
-  std::size_t best_cost = row_sweeps * shape.columns;
+  std::size_t best_levels = 0, best_bits = 0, best_cost = row_sweeps * shape.columns;
   for (std::size_t levels = 1; levels <= Pyramid::max_levels; ++levels) {
     for (std::size_t bits = levels * least_block_bits; bits <= most_bits; ++bits) {
-      const Pyramid pyramid = lay_out_pyramid(shape, building, levels, bits);
-      const std::size_t write_cost = pyramid.stride / facts.compute_units;
-      const std::size_t cost = build_cost + write_cost + descent_cost(pyramid, shape, group);
-      if (cost >= best_cost) continue;
-      best = pyramid;
-      best_cost = cost;
+      const std::size_t write_cost = std::min(shape.columns, unit_share) >> level_shift(1, levels, bits);
+      const std::size_t cost = build_cost + write_cost + descent_cost(shape, group, levels, bits);
+      if (cost < best_cost) std::tie(best_levels, best_bits, best_cost) = std::tuple(levels, bits, cost);
     }
   }
-  return best;
+  return best_levels == 0 ? Pyramid{} : lay_out_pyramid(shape, building, best_levels, best_bits);
 }
 
 Plan plan_select(const TopK& shape, const DeviceFacts& facts) {
@@ -160,7 +172,9 @@ Plan plan_select(const TopK& shape, const DeviceFacts& facts) {
   plan.pyramid = choose_pyramid(shape, plan.group, builder, facts);
   plan.builder = plan.pyramid.levels == 0 ? Builder::none : builder;
   if (plan.builder == Builder::last_arrival) {
-    plan.groups_per_row = std::clamp<std::size_t>(facts.compute_units / shape.rows, 1, plan.pyramid.tiles);
+    const std::size_t resident = facts.compute_units * resident_items / plan.group.size;
+    const std::size_t tiles_each = ceil_div(plan.pyramid.tiles, std::max<std::size_t>(1, resident / shape.rows));
+    plan.groups_per_row = ceil_div(plan.pyramid.tiles, tiles_each);
   }
   return plan;
 }
@@ -187,21 +201,20 @@ GroupShape plain_group(const DeviceFacts& facts) { return {std::min<std::size_t>
 
 std::array<GroupShape, 3> select_groups(const DeviceFacts& facts) {
   const std::size_t plain = plain_group(facts).size;
-  constexpr std::size_t hopper_like_memory = 96 * kib;
-  const GroupShape large = facts.nvidia_sm == 0 || facts.max_group_size < 1024 ? GroupShape{plain, 13, 4}
-                           : facts.local_memory_bytes >= hopper_like_memory    ? GroupShape{1024, 6, 2}
-                                                                               : GroupShape{1024, 3, 2};
+  const bool wide = facts.nvidia_sm != 0 && facts.max_group_size >= 512;
+  const GroupShape large = wide ? GroupShape{512, 9, 4} : GroupShape{plain, 13, 4};  // 45 KiB and 31 KiB at most.
   return {{{64, 4, 4}, {plain, 4, 4}, large}};
 }
 
 Pyramid lay_out_pyramid(const TopK& shape, const GroupShape& builder, std::size_t levels, std::size_t total_bits) {
   Pyramid pyramid;
   pyramid.levels = levels;
+  pyramid.group = builder;
   const std::size_t tile = tile_elements(shape, builder);
   pyramid.tiles = ceil_div(shape.columns, tile);
-  for (std::size_t level = 0; level < levels; ++level) {
-    pyramid.shifts[level] = static_cast<cl_uint>(ceil_div(total_bits * (level + 1), levels));
-    pyramid.starts[level] = static_cast<cl_uint>(pyramid.stride);
+  for (std::size_t level = 1; level <= levels; ++level) {
+    pyramid.shifts[level] = level_shift(level, levels, total_bits);
+    pyramid.starts[level] = pyramid.stride;
     pyramid.stride += round_up(pyramid.tiles * (tile >> pyramid.shifts[level]), lanes(shape));
   }
   return pyramid;
@@ -209,9 +222,9 @@ Pyramid lay_out_pyramid(const TopK& shape, const GroupShape& builder, std::size_
 
 std::size_t merge_places(const Plan& plan, const TopK& shape, std::size_t level) {
   const std::size_t places = level != 0                 ? plan.pyramid.stride
-                             : plan.pyramid.levels != 0 ? (shape.k << plan.pyramid.shifts[0]) + max_ragged
+                             : plan.pyramid.levels != 0 ? (shape.k << plan.pyramid.shifts[1]) + max_ragged
                                                         : shape.columns;
-  return round_up(places, merge_run);
+  return round_up(places, plan.group.capacity());
 }
 
 Plan make_plan(const TopK& shape, const DeviceFacts& facts) {

@@ -35,12 +35,13 @@ struct GroupShape {
 
 // See pyramid.clh.
 struct Pyramid {
-  static constexpr std::size_t max_levels = 4;
+  static constexpr std::size_t max_levels = 3;
 
   std::size_t levels = 0;
-  std::array<cl_uint, max_levels> shifts{}, starts{};
-  std::size_t tiles = 0;   // In a row.
-  std::size_t stride = 0;  // Elements of scratch for a row.
+  std::array<std::size_t, max_levels + 1> shifts{}, starts{};  // By level, from 0.
+  GroupShape group;                                            // That builds it.
+  std::size_t tiles = 0;                                       // In a row.
+  std::size_t stride = 0;                                      // Elements of scratch for a row.
 };
 
 struct StreamPlan {
@@ -65,9 +66,6 @@ struct Plan {
   std::size_t batch_rows = 0;  // Rows are done this many at a time, to bound the scratch.
   std::size_t scratch_bytes = 0;
 };
-
-inline constexpr std::size_t merge_run = 2048;  // Entries that a group sorts.
-inline constexpr std::size_t merge_step = 4;    // Entries that an item merges.
 
 // `shape` has been checked, and has at least one row and k >= 1.
 Plan make_plan(const TopK& shape, const DeviceFacts& facts);

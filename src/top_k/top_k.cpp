@@ -43,7 +43,7 @@ Event Engine::top_k(const View& input, const View& values, const View& indices, 
 
 std::string record_top_k(Call& call, const DeviceFacts& facts, const TopKRanges& ranges, const TopK& shape) {
   const top_k::Plan plan = top_k::make_plan(shape, facts);
-  top_k::record_plan(call, facts, plan, ranges, shape);
+  top_k::record_plan(call, plan, ranges, shape);
   return (facts.shape == Shape::cpu ? "cpu" : gpu_family(facts)) + "/" + top_k::route_name(plan);
 }
 

@@ -51,12 +51,12 @@ std::vector<TopK> many_shapes() {
 }
 
 // What pyramid.clh takes for granted.
-bool is_sound(const Plan& plan, const TopK& shape, const DeviceFacts& facts) {
-  const GroupShape builder = plan.builder == Builder::own_launch ? plain_group(facts) : plan.group;
+bool is_sound(const Plan& plan, const TopK& shape) {
+  const GroupShape& builder = plan.pyramid.group;
   const std::size_t lanes = 16 / bytes_of(shape.type), tile = builder.size * builder.tile_loads * lanes;
   const Pyramid& pyramid = plan.pyramid;
   bool sound = pyramid.stride % lanes == 0 && pyramid.stride <= max_indexed;
-  for (std::size_t level = 0, below = 1; level < pyramid.levels; ++level) {
+  for (std::size_t level = 1, below = 1; level <= pyramid.levels; ++level) {
     const std::size_t block = std::size_t{1} << pyramid.shifts[level];
     sound = sound && block >= 2 * lanes * below && block <= tile && pyramid.starts[level] % lanes == 0 &&
             pyramid.tiles * tile >= shape.columns && shape.columns / block >= shape.k;
@@ -70,7 +70,7 @@ bool is_sound(const Plan& plan, const TopK& shape, const DeviceFacts& facts) {
 TEST_CASE("top_k plans: routes by kind of shape") {
   CHECK_EQ(route({4096, 256, 8}, hopper), "teams");
   CHECK_EQ(route({16, 1000, 400}, hopper), "select");
-  CHECK_EQ(route({1024, 32000, 10}, hopper), "pyramid");
+  CHECK_EQ(route({1024, 5000, 100}, hopper), "pyramid");
   CHECK_EQ(route({16, 200000, 400}, hopper), "split_pyramid");
   CHECK_EQ(route({1, 1 << 26, 1024}, hopper), "two_pass_pyramid");
   CHECK_EQ(route({1, 20000, 9999}, hopper), "merge");
@@ -99,12 +99,12 @@ TEST_CASE("top_k plans: a GPU's plan keeps what its kernels assume") {
     for (const DeviceFacts& facts : gpus) {
       INFO(shape.rows, " x ", shape.columns, ", k ", shape.k, ", groups of ", facts.max_group_size);
       const Plan plan = make_plan(shape, facts);
-      REQUIRE(is_sound(plan, shape, facts));
+      REQUIRE(is_sound(plan, shape));
       REQUIRE_LE(plan.group.size, facts.max_group_size);
       REQUIRE_GE(plan.batch_rows, 1);
       REQUIRE((plan.groups_per_row == 1 || facts.nvidia_sm != 0));
       if (plan.method != Method::select) continue;
-      REQUIRE_GE(plan.most, shape.k);
+      REQUIRE_GE(plan.most, shape.k + 8);
       REQUIRE_LE(plan.most + 16, plan.group.capacity());
       REQUIRE_LE(plan.group.tile_loads, plan.group.items);
       REQUIRE_LE(8 * plan.group.capacity() + 20 * plan.group.size + 256, facts.local_memory_bytes);

@@ -25,8 +25,10 @@ std::vector<Route> routes() {
   const std::size_t too_many = plans::select_groups(test::facts()).back().capacity();
   std::vector<Route> gpu{{"teams", {11, 200, 8}},
                          {"select", {3, 200, 70}},
-                         {"select", {2, 901, too_many / 9}},
-                         {nvidia ? "split_pyramid" : "two_pass_pyramid", {1, 40001, 50}},
+                         {"select", {2, 901, 220}},
+                         {"select", {1, too_many + 999, too_many / 2}},
+                         {"pyramid", {2, 8001, 50}},
+                         {nvidia ? "split_pyramid" : "two_pass_pyramid", {1, 70001, 50}},
                          {"merge", {1, too_many + 999, too_many}}};
   if (!test::small()) gpu.push_back({"pyramid_merge", {2, 70 * too_many + 3, too_many}});
   return gpu;
