@@ -59,7 +59,8 @@ QuantMatrix import_matmul_nbits(const MatMulNBits& node) {
   check_types(checks, node);
 
   const std::size_t per_byte = 8 / node.bits;
-  const bool has_zero_points = node.zero_points.size > 0, packed_zero_points = node.zero_point_type == Type::u8;
+  const bool has_zero_points = node.zero_points.data != nullptr || node.zero_points.size > 0;
+  const bool packed_zero_points = node.zero_point_type == Type::u8;
   const std::size_t b_row = checks.product("b", {blocks, node.block_size / per_byte});
   const std::size_t zero_point_row =
       packed_zero_points ? detail::ceil_div(blocks, per_byte) : blocks * detail::traits(node.zero_point_type).bytes;

@@ -1,0 +1,1 @@
+clprim_test(quant quantize_test.cpp import_test.cpp)
