@@ -29,6 +29,11 @@ target_include_directories(clprim PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
 target_link_libraries(clprim PUBLIC OpenCL::OpenCL $<BUILD_INTERFACE:$<TARGET_NAME_IF_EXISTS:OpenCL::HeadersCpp>>)
 # The SOVERSION moves whenever a public struct grows.
 set_target_properties(clprim PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+if(BUILD_SHARED_LIBS AND UNIX AND NOT APPLE)
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/cmake/exports.map)
+  target_link_options(clprim PRIVATE LINKER:--version-script=${exports})
+  set_target_properties(clprim PROPERTIES LINK_DEPENDS ${exports})
+endif()
 
 if(CLPRIM_INSTALL)
   include(cmake/install.cmake)

@@ -11,3 +11,8 @@ write_basic_package_version_file(clprimConfigVersion.cmake COMPATIBILITY AnyNewe
 install(FILES ${CMAKE_CURRENT_LIST_DIR}/clprimConfig.cmake ${CMAKE_CURRENT_LIST_DIR}/find_opencl.cmake
               ${CMAKE_CURRENT_BINARY_DIR}/clprimConfigVersion.cmake
         DESTINATION ${package_dir})
+
+include(${CMAKE_CURRENT_LIST_DIR}/c_users.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(${CMAKE_CURRENT_LIST_DIR}/cpack.cmake)
+endif()

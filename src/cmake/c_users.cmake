@@ -1,0 +1,26 @@
+# What a C program needs from the installed package: the C++ runtime behind a static library, and a pkg-config file.
+set(cxx_runtime "")
+if(NOT BUILD_SHARED_LIBS)
+  set(cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+  list(FILTER cxx_runtime INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|c\\+\\+abi|m)$")
+endif()
+foreach(library IN LISTS cxx_runtime)
+  target_link_libraries(clprim INTERFACE $<INSTALL_INTERFACE:$<$<LINK_LANGUAGE:C>:${library}>>)
+endforeach()
+
+list(TRANSFORM cxx_runtime PREPEND -l)
+list(JOIN cxx_runtime " " pc_libs)
+if(APPLE)
+  string(APPEND pc_libs " -framework OpenCL")
+else()
+  set(pc_requires OpenCL)
+endif()
+
+# The file finds the prefix from its own place, so the prefix may be moved.
+file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+string(REGEX REPLACE "/$" "" pc_to_prefix ${pc_to_prefix})
+set(pc_prefix "\${prefix}")
+cmake_path(APPEND pc_prefix ${CMAKE_INSTALL_INCLUDEDIR} OUTPUT_VARIABLE pc_includedir)
+cmake_path(APPEND pc_prefix ${CMAKE_INSTALL_LIBDIR} OUTPUT_VARIABLE pc_libdir)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/clprim.pc.in clprim.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/clprim.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
