@@ -17,6 +17,9 @@ include(src/cmake/find_opencl.cmake)
 include(src/cmake/warnings.cmake)
 
 add_subdirectory(src)
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)  # pip is building the Python package.
+  add_subdirectory(src/python)
+endif()
 
 if(CLPRIM_BUILD_TESTS)
   enable_testing()

@@ -41,3 +41,4 @@ target_link_libraries(clprim_bench PRIVATE clprim_bench_parts clprim_internal CL
 if(CLPRIM_BUILD_PEERS)
   add_subdirectory(peers)
 endif()
+add_subdirectory(python)

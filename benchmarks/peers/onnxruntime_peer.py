@@ -50,8 +50,8 @@ def matmul(settings: Settings) -> list[Arm]:
     random = np.random.default_rng(1)
     activations = random.standard_normal((m, k), dtype=np.float32)
     codes = random.integers(1 << bits, size=(n, k // GROUP_SIZE, GROUP_SIZE), dtype=np.uint8)
-    scales = (random.random(codes.shape[:2], dtype=np.float32) + 1) / (32 << bits)
-    packed = codes if bits == 8 else codes[..., ::2] | codes[..., 1::2] << 4
+    scales = ((random.random(codes.shape[:2]) + 1) / (32 << bits)).astype(np.float32)
+    packed = codes if bits == 8 else (codes[..., ::2] | codes[..., 1::2] << 4).astype(np.uint8)
     first_rows = ((codes[:64].astype(np.float32) - (1 << (bits - 1))) * scales[:64, :, None]).reshape(-1, k)
 
     copies = weight_copies(packed.nbytes + scales.nbytes, cpu_cache_bytes())

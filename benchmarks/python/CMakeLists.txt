@@ -1,0 +1,4 @@
+add_executable(call_cost call_cost.cpp)
+clprim_strict(call_cost)
+target_compile_definitions(call_cost PRIVATE CL_HPP_ENABLE_EXCEPTIONS)
+target_link_libraries(call_cost PRIVATE clprim::clprim clprim_pick_device)
