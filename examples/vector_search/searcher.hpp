@@ -41,7 +41,8 @@ struct Searcher {
 
   // In batches, to bound the buffers and to have progress to show.
   Neighbours search(const clprim::Corpus& corpus, const std::vector<std::int8_t>& queries, std::size_t k) {
-    constexpr std::size_t most_queries = 1024, most_results = 1 << 24;
+    constexpr std::size_t most_results = 1 << 24;
+    const std::size_t most_queries = (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) != 0 ? 1024 : 256;
     const std::size_t dim = corpus.shape().dim, total = queries.size() / dim;
     const std::size_t batch = std::clamp<std::size_t>(most_results / k, 1, std::min(most_queries, total));
     const cl::Buffer scores(context, CL_MEM_READ_WRITE, batch * k * sizeof(cl_int));

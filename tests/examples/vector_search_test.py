@@ -121,6 +121,7 @@ class VectorSearchTest(SearchTest):
             with self.subTest(arguments):
                 self.assertIn(said, self.search(*arguments.split()))
                 self.assert_found(expected)
+        self.assert_refused("labels.csv ids.csv", "ids.csv: column 1 counts up like an id. Pass --query-id-column 1")
         self.assert_refused("ids.csv query_ids.csv", "ids.csv: column 1 counts up like an id. Pass --id-column 1")
         self.assert_refused(
             "labels.csv queries.csv", "queries.csv, line 1: the dim is 24, but that of labels.csv is 25"

@@ -38,6 +38,14 @@ void drop_unshared_columns(Vectors& corpus, Vectors& queries) {
   if (queries.dim == corpus.dim + queries.doubtful.size()) queries.drop_doubtful_columns();
 }
 
+void refuse_doubtful_column(const Vectors& vectors, const std::string& flag) {
+  if (vectors.doubtful.empty()) return;
+  const std::string column = to_string(vectors.doubtful[0].column);
+  throw FileError(vectors.name, "column " + column + " " + vectors.doubtful[0].reason + ". Pass " + flag +
+                                    "id-column " + column + " or " + flag + "label-column " + column +
+                                    " to leave it out, or " + flag + "id-column none if it is data");
+}
+
 void check_columns(const Vectors& corpus, const Vectors& queries) {
   if (corpus.dim != queries.dim) {
     const bool corpus_is_wider = corpus.dim > queries.dim;
@@ -49,12 +57,10 @@ void check_columns(const Vectors& corpus, const Vectors& queries) {
                     "the dim is " + to_string(queries.dim) + ", but that of " + corpus.name + " is " +
                         to_string(corpus.dim) + (wide.lines.empty() ? "" : hint));
   }
-  if (!corpus.doubtful.empty()) {
-    const std::string column = to_string(corpus.doubtful[0].column);
-    throw FileError(corpus.name, "column " + column + " " + corpus.doubtful[0].reason + ". Pass --id-column " + column +
-                                     " or --label-column " + column +
-                                     " to leave it out, or --id-column none if it is data");
-  }
+  refuse_doubtful_column(corpus, "--");
+  // A few queries may look doubtful by chance, and a binary corpus vouches for the dim.
+  constexpr std::size_t telling_rows = 8;
+  if (queries.rows >= telling_rows && !corpus.lines.empty()) refuse_doubtful_column(queries, "--query-");
 }
 
 // Where both headers name the same columns, the names count and not their order.
