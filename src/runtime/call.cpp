@@ -84,7 +84,8 @@ std::string Call::record_with_fallback(const Recorder& record) {
     try {
       std::string route = record(attempt_);
       if (!index64_ && reach() > index32_limit) continue;
-      if (route != "empty") route.append(index64_ ? "+index64" : "").append(fell_back ? "+fallback" : "");
+      if (index64_ && route != "empty") route += "+index64";
+      if (fell_back) route += "+fallback";
       return route;
     } catch (const NeedsIndex64&) {
       index64_ = true;
@@ -106,7 +107,7 @@ std::string Call::record_with_fallback(const Recorder& record) {
 }
 
 Program& Call::program(std::string_view file, const Defines& defines, Target target) {
-  return runtime_.programs.get(file, defines, target, attempt_, index64_);
+  return runtime_.programs.get({file, defines, target, attempt_, index64_});
 }
 
 void Call::add_kernel(const Kernel& kernel, const Grid& grid) {

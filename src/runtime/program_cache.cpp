@@ -1,36 +1,12 @@
 #include "runtime/program_cache.hpp"
 
-#include <array>
-#include <charconv>
+#include <algorithm>
+#include <vector>
 
 #include "runtime/sources.hpp"
 
 namespace clprim::detail {
 namespace {
-
-void append_define(std::string& options, const Define& define) {
-  options.append(" -D").append(define.name).push_back('=');
-  if (!define.word.empty()) {
-    options.append(define.word);
-    return;
-  }
-  std::array<char, 24> digits{};
-  options.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), define.number).ptr);
-}
-
-// A feature that is off gets no macro here: common/base.clh makes it 0.
-void append_device_options(std::string& options, const DeviceFacts& facts, bool index64) {
-  options.append(facts.language == 300   ? " -w -cl-std=CL3.0 -cl-uniform-work-group-size"
-                 : facts.language == 200 ? " -w -cl-std=CL2.0 -cl-uniform-work-group-size"
-                                         : " -w -cl-std=CL1.2");
-  const Define features[] = {{"NVIDIA_SM", facts.nvidia_sm},     {"SUB_GROUPS", facts.sub_groups},
-                             {"INTEGER_DOT", facts.integer_dot}, {"X86_AVX2", facts.x86_avx2},
-                             {"X86_AVX512", facts.x86_avx512},   {"X86_VNNI", facts.x86_vnni},
-                             {"INDEX_BITS", index64 ? 64 : 0}};
-  for (const Define& feature : features) {
-    if (feature.number != 0) append_define(options, feature);
-  }
-}
 
 // A driver that gave up before it compiled has no log, and the query's failure must not hide the build's.
 std::string build_log(const ProgramHandle& program, cl_device_id device) {
@@ -110,20 +86,26 @@ const Kernel& Program::kernel(std::string_view name) const {
   return found->second;
 }
 
-Program& ProgramCache::get(std::string_view file, const Defines& defines, Target target, const DeviceFacts& facts,
-                           bool index64) {
-  key_.assign(file);
-  append_device_options(key_, facts, index64);
-  if (target == Target::sm_90a) append_define(key_, {"TARGET_SM_90A", 1});
-  for (const Define& define : defines) append_define(key_, define);
+Program& ProgramCache::get(const ProgramRequest& request) {
+  const std::size_t hash = request.hash();
+  const auto [first, last] = entries_.equal_range(hash);
+  auto found = std::find_if(first, last, [&](const auto& entry) { return request.matches(entry.second.key); });
+  if (found == last) {
+    Entry entry{request.key(), {}, {}};
+    try {
+      entry.program.emplace(build(request.file(), request.build_options(), request.target()), device_);
+    } catch (const BuildError& error) {
+      entry.failure = error;
+    }
+    found = entries_.emplace(hash, std::move(entry));
+  }
+  if (found->second.failure) throw BuildError(*found->second.failure);
+  return *found->second.program;
+}
 
-  if (const auto found = programs_.find(key_); found != programs_.end()) return found->second;
-  if (const auto failed = failures_.find(key_); failed != failures_.end()) throw BuildError(failed->second);
-  try {
-    return programs_.try_emplace(key_, build(file, key_.substr(file.size()), target), device_).first->second;
-  } catch (const BuildError& error) {
-    failures_.emplace(key_, error);
-    throw;
+void ProgramCache::forget_failures() noexcept {
+  for (auto entry = entries_.begin(); entry != entries_.end();) {
+    entry = entry->second.failure ? entries_.erase(entry) : std::next(entry);
   }
 }
 

@@ -1,0 +1,68 @@
+// Everything that tells one program from another.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "runtime/device_facts.hpp"
+
+namespace clprim::detail {
+
+// A macro for the kernel source: an integer, bool or enum, or a word that outlives the call.
+struct Define {
+  template <class Number, class = std::enable_if_t<std::is_integral_v<Number> || std::is_enum_v<Number>>>
+  Define(std::string_view macro, Number value) : name(macro), number(static_cast<long long>(value)) {}
+  Define(std::string_view macro, std::string_view value) : name(macro), word(value) {}
+
+  std::string_view name;
+  long long number = 0;
+  std::string_view word;
+};
+using Defines = std::vector<Define>;
+
+enum class Target {
+  standard,
+  // NVIDIA's compiler targets sm_90, which lacks wgmma. Such instructions are written as PTX comments that start with
+  // "//sm_90a "; the program's PTX is then retargeted, the marks are dropped, and it is built again.
+  sm_90a,
+};
+
+// The device's part of a request: the language, the target, and the features of cl/common/base.clh.
+using Features = std::array<int, 9>;
+
+// A request that owns its text.
+struct ProgramKey {
+  struct Macro {
+    std::string name;
+    long long number;
+    std::string word;
+  };
+  std::string file;
+  std::vector<Macro> macros;
+  Features features;
+};
+
+// Every call looks its programs up, so hash() and matches() neither format nor allocate.
+class ProgramRequest {
+ public:
+  ProgramRequest(std::string_view file, const Defines& defines, Target target, const DeviceFacts& facts, bool index64);
+
+  std::size_t hash() const;
+  bool matches(const ProgramKey& key) const;
+
+  ProgramKey key() const;
+  std::string build_options() const;
+  std::string_view file() const { return file_; }
+  Target target() const { return target_; }
+
+ private:
+  std::string_view file_;
+  const Defines& defines_;
+  Target target_;
+  Features features_;
+};
+
+}  // namespace clprim::detail
