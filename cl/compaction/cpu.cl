@@ -44,28 +44,27 @@ INLINE void expand_exactly(uint mask, uint start, global uint* indices) {
 }
 
 // The first of two passes. It may keep the masks, so that the second need not read the flags again.
-KERNEL(1) count_chunks(SWEEP_PARAMETERS, RANGE(const flag_t, flags), RANGE(uint, totals), RANGE(uint, kept)) {
-  const Chunk chunk = CHUNK(BACKWARD_INDEX);
-  SEEK_SHIFTED(flags);
-  SEEK(totals);
+KERNEL(1) count_chunks(SWEEP_PARAMETERS(flag_t, uint), RANGE(uint, kept)) {
+  const Chunk chunk = find_chunk(&job, device_count, backward_index(&job));
+  SEEK_SHIFTED(input);
   SEEK(kept);
 
   uint total = 0;
   for (index_t first = chunk.origin; first < chunk.end; first += MASK_BITS) {
-    const uint mask = load_mask(flags, chunk, first);
+    const uint mask = load_mask(input, chunk, first);
     if (GIVEN(kept)) kept[first / MASK_BITS] = mask;
     total += popcount(mask);
   }
-  totals[BACKWARD_INDEX] = total;
+  output[job.output_offset + backward_index(&job)] = total;
 }
 
 // The second pass, or the only one for a single chunk.
 KERNEL(1)
-compact_chunks(SWEEP_PARAMETERS, RANGE(const flag_t, flags), RANGE(uint, indices), RANGE(uint, selected_count),
-               RANGE(const uint, totals), RANGE(const uint, kept)) {
-  const Chunk chunk = CHUNK(group_index(0));
-  SEEK_SHIFTED(flags);
-  SEEK(indices);
+compact_chunks(SWEEP_PARAMETERS(flag_t, uint), global uint* selected_count, RANGE(const uint, totals),
+               RANGE(const uint, kept)) {
+  const Chunk chunk = find_chunk(&job, device_count, group_index(0));
+  SEEK_SHIFTED(input);
+  global uint* indices = output + job.output_offset;
   SEEK(totals);
   SEEK(kept);
 
@@ -74,13 +73,13 @@ compact_chunks(SWEEP_PARAMETERS, RANGE(const flag_t, flags), RANGE(uint, indices
   const size_t own_end = GIVEN(totals) ? slot + totals[group_index(0)] : chunk.end - chunk.begin;
 
   for (index_t first = chunk.origin; first < chunk.end; first += MASK_BITS) {
-    const uint mask = GIVEN(kept) ? kept[first / MASK_BITS] : load_mask(flags, chunk, first);
+    const uint mask = GIVEN(kept) ? kept[first / MASK_BITS] : load_mask(input, chunk, first);
     if (mask != 0 && slot + MASK_BITS <= own_end) {
-      expand_by_nibbles(mask, (uint)first - shift, indices + slot);
+      expand_by_nibbles(mask, (uint)first - job.shift, indices + slot);
     } else {
-      expand_exactly(mask, (uint)first - shift, indices + slot);
+      expand_exactly(mask, (uint)first - job.shift, indices + slot);
     }
     slot += popcount(mask);
   }
-  if (group_index(0) == chunks - 1) selected_count[selected_count_offset] = (uint)slot;
+  if (group_index(0) == job.chunks - 1) selected_count[job.selected_count_offset] = (uint)slot;
 }

@@ -84,28 +84,26 @@ INLINE void store_lineup(const local ushort* lineup, uint selected, uint tile_st
 
 // One pass, one tile for each group.
 KERNEL(GROUP)
-compact_look_back(SWEEP_PARAMETERS, RANGE(const flag_t, flags), RANGE(uint, indices), RANGE(uint, selected_count),
-                  RANGE(ulong, states), uint epoch) {
+compact_look_back(SWEEP_PARAMETERS(flag_t, uint), global uint* selected_count, global ulong* states) {
   local Shared shared;
   local ushort lineup[TILE];
   local uint carry;
-  const Chunk chunk = CHUNK(group_index(0));
+  const Chunk chunk = find_chunk(&job, device_count, group_index(0));
   if (chunk.begin == chunk.end && group_index(0) != 0) return;
-  SEEK_SHIFTED(flags);
-  SEEK(indices);
-  SEEK(states);
+  SEEK_SHIFTED(input);
+  global uint* indices = output + job.output_offset;
 
-  load_pieces(flags, chunk, chunk.origin, &shared);
+  load_pieces(input, chunk, chunk.origin, &shared);
   local_barrier();
   const Masks masks = regroup_pieces(&shared);
   uint selected;
   const uint slot = group_exclusive_scan(count_selected(masks), shared.scratch, &selected);
-  publish_total(states, epoch, selected);
+  publish(&job, states, selected);
   line_up(masks, slot, lineup);
-  look_back(states, epoch, selected, &carry);
+  look_back(&job, states, selected, &carry);
   local_barrier();
-  store_lineup(lineup, selected, (uint)chunk.origin - shift, indices + carry);
-  if (chunk.is_last && local_index() == 0) selected_count[selected_count_offset] = carry + selected;
+  store_lineup(lineup, selected, (uint)chunk.origin - job.shift, indices + carry);
+  if (chunk.is_last && local_index() == 0) selected_count[job.selected_count_offset] = carry + selected;
 }
 
 #else
@@ -113,16 +111,15 @@ compact_look_back(SWEEP_PARAMETERS, RANGE(const flag_t, flags), RANGE(uint, indi
 INLINE index_t own_masks(index_t first) { return first / MASK_BITS + local_index() * MASKS; }
 
 // The first of two passes. It may keep the masks, so that the second need not read the flags again.
-KERNEL(GROUP) count_chunks(SWEEP_PARAMETERS, RANGE(const flag_t, flags), RANGE(uint, totals), RANGE(uint, kept)) {
+KERNEL(GROUP) count_chunks(SWEEP_PARAMETERS(flag_t, uint), RANGE(uint, kept)) {
   local Shared shared;
-  const Chunk chunk = CHUNK(BACKWARD_INDEX);
-  SEEK_SHIFTED(flags);
-  SEEK(totals);
+  const Chunk chunk = find_chunk(&job, device_count, backward_index(&job));
+  SEEK_SHIFTED(input);
   SEEK(kept);
 
   uint own = 0;
   for (index_t first = chunk.origin; first < chunk.end; first += TILE) {
-    load_pieces(flags, chunk, first, &shared);
+    load_pieces(input, chunk, first, &shared);
     local_barrier();
     const Masks masks = regroup_pieces(&shared);
     own += count_selected(masks);
@@ -130,24 +127,24 @@ KERNEL(GROUP) count_chunks(SWEEP_PARAMETERS, RANGE(const flag_t, flags), RANGE(u
     local_barrier();
   }
   const uint total = group_reduce(own, shared.scratch);
-  if (local_index() == 0) totals[BACKWARD_INDEX] = total;
+  if (local_index() == 0) output[job.output_offset + backward_index(&job)] = total;
 }
 
 // The second pass, or the only one for a single chunk.
 KERNEL(GROUP)
-compact_chunks(SWEEP_PARAMETERS, RANGE(const flag_t, flags), RANGE(uint, indices), RANGE(uint, selected_count),
-               RANGE(const uint, totals), RANGE(const uint, kept)) {
+compact_chunks(SWEEP_PARAMETERS(flag_t, uint), global uint* selected_count, RANGE(const uint, totals),
+               RANGE(const uint, kept)) {
   local Shared shared;
   local ushort lineup[TILE];
-  const Chunk chunk = CHUNK(group_index(0));
-  SEEK_SHIFTED(flags);
-  SEEK(indices);
+  const Chunk chunk = find_chunk(&job, device_count, group_index(0));
+  SEEK_SHIFTED(input);
+  global uint* indices = output + job.output_offset;
   SEEK(totals);
   SEEK(kept);
 
   uint carry = sum_of_earlier_chunks(totals, (uint)group_index(0), shared.scratch);
   for (index_t first = chunk.origin; first < chunk.end; first += TILE) {
-    if (!GIVEN(kept)) load_pieces(flags, chunk, first, &shared);
+    if (!GIVEN(kept)) load_pieces(input, chunk, first, &shared);
     local_barrier();
     Masks masks;
     if (GIVEN(kept)) {
@@ -159,10 +156,10 @@ compact_chunks(SWEEP_PARAMETERS, RANGE(const flag_t, flags), RANGE(uint, indices
     uint selected;
     line_up(masks, group_exclusive_scan(count_selected(masks), shared.scratch, &selected), lineup);
     local_barrier();
-    store_lineup(lineup, selected, (uint)first - shift, indices + carry);
+    store_lineup(lineup, selected, (uint)first - job.shift, indices + carry);
     carry += selected;
   }
-  if (group_index(0) == chunks - 1 && local_index() == 0) selected_count[selected_count_offset] = carry;
+  if (group_index(0) == job.chunks - 1 && local_index() == 0) selected_count[job.selected_count_offset] = carry;
 }
 
 #endif

@@ -4,10 +4,9 @@
 // Independent running values, which the compiler keeps in vector registers.
 #define LANES 32
 
-KERNEL(1) reduce_chunks(SWEEP_PARAMETERS, RANGE(const value_t, input), RANGE(value_t, totals)) {
-  const Chunk chunk = CHUNK(BACKWARD_INDEX);
+KERNEL(1) reduce_chunks(SWEEP_PARAMETERS(value_t, value_t)) {
+  const Chunk chunk = find_chunk(&job, device_count, backward_index(&job));
   SEEK_SHIFTED(input);
-  SEEK(totals);
 
   value_t lanes[LANES];
 #pragma unroll
@@ -22,5 +21,5 @@ KERNEL(1) reduce_chunks(SWEEP_PARAMETERS, RANGE(const value_t, input), RANGE(val
   for (; at < chunk.end; ++at) total = combine(total, input[at]);
 #pragma unroll
   for (uint lane = 0; lane < LANES; ++lane) total = combine(total, lanes[lane]);
-  totals[BACKWARD_INDEX] = total;
+  output[job.output_offset + backward_index(&job)] = total;
 }

@@ -1,11 +1,10 @@
 // Reduces each chunk to one value on a GPU.
 #include "common/tile.clh"
 
-KERNEL(GROUP) reduce_chunks(SWEEP_PARAMETERS, RANGE(const value_t, input), RANGE(value_t, totals)) {
+KERNEL(GROUP) reduce_chunks(SWEEP_PARAMETERS(value_t, value_t)) {
   local value_t scratch[GROUP_SCRATCH];
-  const Chunk chunk = CHUNK(BACKWARD_INDEX);
+  const Chunk chunk = find_chunk(&job, device_count, backward_index(&job));
   SEEK_SHIFTED(input);
-  SEEK(totals);
 
   value_t own = IDENTITY;
   for (index_t first = chunk.origin; first < chunk.end; first += TILE) {
@@ -17,5 +16,5 @@ KERNEL(GROUP) reduce_chunks(SWEEP_PARAMETERS, RANGE(const value_t, input), RANGE
     own = combine(own, in_tile);
   }
   const value_t total = group_reduce(own, scratch);
-  if (local_index() == 0) totals[BACKWARD_INDEX] = total;
+  if (local_index() == 0) output[job.output_offset + backward_index(&job)] = total;
 }

@@ -40,9 +40,8 @@ INLINE value_t scan_vectors(const global value_t* input, global value_t* output,
 #define UNCACHED_BYTES (32 << 20)
 
 KERNEL(1)
-scan_chunks(SWEEP_PARAMETERS, RANGE(const value_t, input), RANGE(value_t, output), uint exclusive,
-            RANGE(const value_t, totals)) {
-  const Chunk chunk = CHUNK(group_index(0));
+scan_chunks(SWEEP_PARAMETERS(value_t, value_t), RANGE(const value_t, totals)) {
+  const Chunk chunk = find_chunk(&job, device_count, group_index(0));
   SEEK_SHIFTED(input);
   SEEK_SHIFTED(output);
   SEEK(totals);
@@ -53,9 +52,9 @@ scan_chunks(SWEEP_PARAMETERS, RANGE(const value_t, input), RANGE(value_t, output
   const index_t vectors_begin = min((chunk.begin + 7) / 8 * 8, chunk.end);
   const index_t vectors_end = max(chunk.end / 8 * 8, vectors_begin);
   const bool bypass_cache =
-      count * sizeof(value_t) >= UNCACHED_BYTES && input != output && IS_ALIGNED(output, sizeof(value8_t));
-  carry = scan_singly(input, output, chunk.begin, vectors_begin, carry, exclusive);
-  carry = scan_vectors(input, output, vectors_begin, vectors_end, carry, exclusive, bypass_cache);
-  scan_singly(input, output, vectors_end, chunk.end, carry, exclusive);
+      job.count * sizeof(value_t) >= UNCACHED_BYTES && input != output && IS_ALIGNED(output, sizeof(value8_t));
+  carry = scan_singly(input, output, chunk.begin, vectors_begin, carry, job.exclusive);
+  carry = scan_vectors(input, output, vectors_begin, vectors_end, carry, job.exclusive, bypass_cache);
+  scan_singly(input, output, vectors_end, chunk.end, carry, job.exclusive);
   if (bypass_cache) finish_stores_past_cache();
 }

@@ -3,6 +3,7 @@
 #include "common/tile.clh"
 
 #include "common/carry.clh"
+#include "common/nvidia_copy.clh"
 
 // One spare slot in 32 keeps both the strided and the neighbouring accesses on separate banks.
 #define PADDED(slot) ((slot) + (slot) / 32)
@@ -47,25 +48,38 @@ INLINE void scan_tile(Tile* tile, const local Shared* shared, value_t carry, boo
 
 #if LOOK_BACK
 
+// While a group waits for earlier ones it has no loads in flight. Fetching a later tile into the L2 cache keeps the
+// memory busy meanwhile. The distance is about what all running groups hold.
+#define PREFETCH_DISTANCE (3U << 19)
+
+INLINE void prefetch_later_tile(const Job* job, const global value_t* input, Chunk chunk) {
+#if NVIDIA_SM >= 90
+  const index_t later = chunk.origin + PREFETCH_DISTANCE;
+  if (local_index() == 0 && later + TILE <= job->count && !GIVEN(job->device_count)) {
+    const global value_t* start = input + later;
+    prefetch_bulk(start - (uintptr_t)start % sizeof(value4_t) / sizeof(value_t), TILE * sizeof(value_t));
+  }
+#endif
+}
+
 // One pass, one tile for each group.
 KERNEL(GROUP)
-scan_look_back(SWEEP_PARAMETERS, RANGE(const value_t, input), RANGE(value_t, output), uint exclusive,
-               RANGE(ulong, states), uint epoch) {
+scan_look_back(SWEEP_PARAMETERS(value_t, value_t), global ulong* states) {
   local Shared shared;
   local uint carry;
-  const Chunk chunk = CHUNK(group_index(0));
+  const Chunk chunk = find_chunk(&job, device_count, group_index(0));
   if (chunk.begin == chunk.end) return;
   SEEK_SHIFTED(input);
   SEEK_SHIFTED(output);
-  SEEK(states);
 
   Tile tile;
   load_tile(&tile, input, chunk, chunk.origin);
+  prefetch_later_tile(&job, input, chunk);
   const uint total = sum_tile(&tile, &shared);
-  publish_total(states, epoch, total);
-  look_back(states, epoch, total, &carry);
+  publish(&job, states, total);
+  look_back(&job, states, total, &carry);
   local_barrier();
-  scan_tile(&tile, &shared, carry, exclusive);
+  scan_tile(&tile, &shared, carry, job.exclusive);
   store_tile(&tile, output, chunk, chunk.origin);
 }
 
@@ -73,10 +87,9 @@ scan_look_back(SWEEP_PARAMETERS, RANGE(const value_t, input), RANGE(value_t, out
 
 // After a pass that left each chunk's total. A single chunk needs none.
 KERNEL(GROUP)
-scan_chunks(SWEEP_PARAMETERS, RANGE(const value_t, input), RANGE(value_t, output), uint exclusive,
-            RANGE(const value_t, totals)) {
+scan_chunks(SWEEP_PARAMETERS(value_t, value_t), RANGE(const value_t, totals)) {
   local Shared shared;
-  const Chunk chunk = CHUNK(group_index(0));
+  const Chunk chunk = find_chunk(&job, device_count, group_index(0));
   SEEK_SHIFTED(input);
   SEEK_SHIFTED(output);
   SEEK(totals);
@@ -87,7 +100,7 @@ scan_chunks(SWEEP_PARAMETERS, RANGE(const value_t, input), RANGE(value_t, output
     load_tile(&tile, input, chunk, first);
     const value_t total = sum_tile(&tile, &shared);
     local_barrier();
-    scan_tile(&tile, &shared, carry, exclusive);
+    scan_tile(&tile, &shared, carry, job.exclusive);
     store_tile(&tile, output, chunk, first);
     carry += total;
   }

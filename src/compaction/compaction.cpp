@@ -44,9 +44,11 @@ Event Engine::compact_indices(const View& flags, const View& indices, const View
     }
     const SweepPlan plan = plan_compaction(count.bound, elements.type, in, facts);
     const Program& program = compaction_program(call, plan, elements.type);
+    Sweep sweep(call, plan, count, in, out);
+    sweep.job.selected_count_offset = selected.offset;
     if (plan.route == SweepRoute::look_back) {
-      launch_sweep(call, program, "compact_look_back", plan, count, in, out, selected, look_back_states(call, plan),
-                   call.next_epoch());
+      const Pointer states = sweep.begin_look_back();
+      sweep.launch(program, "compact_look_back", Pointer{selected}, states);
       return sweep_route(plan, facts);
     }
     Range totals, masks;
@@ -54,9 +56,9 @@ Event Engine::compact_indices(const View& flags, const View& indices, const View
       totals = call.scratch(plan.chunks, sizeof(cl_uint));
       // A bit for each flag saves a second read. For one-byte flags it would be too much scratch for the saving.
       if (in.element_bytes > 1) masks = call.scratch(plan.chunks * plan.chunk_length / mask_bits, sizeof(cl_uint));
-      launch_sweep(call, program, "count_chunks", plan, count, in, totals, masks);
+      Sweep(call, plan, count, in, totals).launch(program, "count_chunks", masks);
     }
-    launch_sweep(call, program, "compact_chunks", plan, count, in, out, selected, totals, masks);
+    sweep.launch(program, "compact_chunks", Pointer{selected}, totals, masks);
     return sweep_route(plan, facts);
   });
 }

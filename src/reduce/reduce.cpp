@@ -18,7 +18,7 @@ Program& reduce_program(Call& call, const SweepPlan& plan, Type type, Reduction 
 
 Range total_chunks(Call& call, const Program& program, const SweepPlan& plan, const Count& count, const Range& input) {
   const Range totals = call.scratch(plan.chunks, input.element_bytes);
-  launch_sweep(call, program, "reduce_chunks", plan, count, input, totals);
+  Sweep(call, plan, count, input, totals).launch(program, "reduce_chunks");
   return totals;
 }
 
@@ -44,10 +44,10 @@ Event Engine::reduce(const View& input, const View& result, const Elements& elem
     const SweepPlan plan = plan_sweep(value_shape(count.bound, elements.type, in), facts);
     const Program& program = reduce_program(call, plan, elements.type, reduction);
     if (plan.route == SweepRoute::one_chunk) {
-      launch_sweep(call, program, "reduce_chunks", plan, count, in, out);
+      Sweep(call, plan, count, in, out).launch(program, "reduce_chunks");
     } else {
       const Range totals = total_chunks(call, program, plan, count, in);
-      launch_sweep(call, program, "reduce_chunks", plan_totals(plan), {plan.chunks, {}}, totals, out);
+      Sweep(call, plan_totals(plan), {plan.chunks, {}}, totals, out).launch(program, "reduce_chunks");
     }
     return sweep_route(plan, facts);
   });

@@ -19,19 +19,20 @@ Program& scan_program(Call& call, const SweepPlan& plan, Type type) {
 
 Event run_scan(Call& call, ScanKind kind, Type type, const Count& count, const Range& input, const Range& output) {
   if (count.bound == 0) return call.run_empty();
-  const cl_uint exclusive = kind == ScanKind::exclusive ? 1 : 0;
   return call.run([&](const DeviceFacts& facts) {
     const SweepPlan plan = plan_scan(count.bound, type, output, facts);
     const Program& program = scan_program(call, plan, type);
+    Sweep sweep(call, plan, count, input, output);
+    sweep.job.exclusive = kind == ScanKind::exclusive ? 1 : 0;
     if (plan.route == SweepRoute::look_back) {
-      launch_sweep(call, program, "scan_look_back", plan, count, input, output, exclusive, look_back_states(call, plan),
-                   call.next_epoch());
+      const Pointer states = sweep.begin_look_back();
+      sweep.launch(program, "scan_look_back", states);
     } else {
       Range totals;
       if (plan.route == SweepRoute::two_pass) {
         totals = total_chunks(call, reduce_program(call, plan, type, Reduction::sum), plan, count, input);
       }
-      launch_sweep(call, program, "scan_chunks", plan, count, input, output, exclusive, totals);
+      sweep.launch(program, "scan_chunks", totals);
     }
     return sweep_route(plan, facts);
   });

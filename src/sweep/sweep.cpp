@@ -3,10 +3,9 @@
 namespace clprim::detail {
 namespace {
 
-// Each state has a 32-byte sector to itself, so that one tile's write does not hold up the reads of its neighbours'.
-constexpr std::size_t state_words = 4;
-// Windows of 32 states that a look-back reads at once.
-constexpr int look_back_windows = 2;
+// Each state has a cache line to itself, so that one tile's write does not hold up the reads of its neighbours'.
+constexpr std::size_t state_words = 16;
+constexpr std::size_t most_defines = 8;
 
 }  // namespace
 
@@ -17,9 +16,12 @@ Count check_count(Call& call, std::size_t count, const View& device_count) {
 
 Program& sweep_program(Call& call, const std::string& folder, const SweepPlan& plan, Defines defines) {
   if (plan.group == 1) return call.program(folder + "/cpu.cl", defines);
-  defines.insert(defines.end(), {{"GROUP", plan.group}, {"VECTORS", plan.vectors}});
+  defines.reserve(most_defines);
+  defines.emplace_back("GROUP", plan.group);
+  defines.emplace_back("VECTORS", plan.vectors);
   if (plan.route == SweepRoute::look_back) {
-    defines.insert(defines.end(), {{"LOOK_BACK", 1}, {"STATE_WORDS", state_words}, {"WINDOWS", look_back_windows}});
+    defines.emplace_back("LOOK_BACK", 1);
+    defines.emplace_back("STATE_WORDS", state_words);
   }
   return call.program(folder + "/gpu.cl", defines);
 }
@@ -29,16 +31,40 @@ Defines value_defines(Type type, Reduction reduction) {
   // Signed sums are taken as unsigned ones, which have the same bits and wrap.
   const bool is_signed = reduction != Reduction::sum && (type == Type::i32 || type == Type::i64);
   const char* name = type == Type::f32 ? "float" : is_signed ? (wide ? "long" : "int") : (wide ? "ulong" : "uint");
-  return {{"VALUE", name}, {"IS_FLOAT", type == Type::f32}, {"IS_SIGNED", is_signed}, {"REDUCTION", reduction}};
+  Defines defines;
+  defines.reserve(most_defines);
+  defines.assign(
+      {{"VALUE", name}, {"IS_FLOAT", type == Type::f32}, {"IS_SIGNED", is_signed}, {"REDUCTION", reduction}});
+  return defines;
 }
-
-Range look_back_states(Call& call, const SweepPlan& plan) { return call.stamped(plan.chunks * state_words); }
 
 std::string sweep_route(const SweepPlan& plan, const DeviceFacts& facts) {
   const char* name = plan.route == SweepRoute::look_back  ? "/look_back"
                      : plan.route == SweepRoute::two_pass ? "/two_pass"
                                                           : "/one_chunk";
   return (facts.shape == Shape::cpu ? "cpu" : gpu_family(facts)) + name;
+}
+
+Sweep::Sweep(Call& call, const SweepPlan& plan, const Count& count, const Range& input, const Range& output)
+    : call_(call),
+      grid_(Grid::groups({plan.chunks}, {plan.group})),
+      device_count_{count.on_device},
+      input_{input},
+      output_{output} {
+  job.count = count.bound;
+  job.chunk_length = plan.chunk_length;
+  job.device_count_offset = count.on_device.argument_offset();
+  job.input_offset = input.offset;
+  job.output_offset = output.offset;
+  job.shift = static_cast<cl_uint>(plan.shift);
+  job.chunks = static_cast<cl_uint>(plan.chunks);
+}
+
+// The states may start at the pool's first word, since a fresh epoch makes all its earlier contents void.
+Pointer Sweep::begin_look_back() {
+  if (job.chunks == 1) return {};
+  job.epoch = call_.next_epoch();
+  return {call_.stamped(job.chunks * state_words)};
 }
 
 }  // namespace clprim::detail

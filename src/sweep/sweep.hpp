@@ -23,18 +23,35 @@ Program& sweep_program(Call& call, const std::string& folder, const SweepPlan& p
 // The macros of cl/common/values.clh.
 Defines value_defines(Type type, Reduction reduction);
 
-// The tiles' states for a look-back.
-Range look_back_states(Call& call, const SweepPlan& plan);
-
 std::string sweep_route(const SweepPlan& plan, const DeviceFacts& facts);
 
-// Launches a kernel that starts with SWEEP_PARAMETERS, with a group for each chunk.
-template <class... Values>
-void launch_sweep(Call& call, const Program& program, const char* kernel, const SweepPlan& plan, const Count& count,
-                  const Values&... arguments) {
-  call.launch(program, kernel, Grid::groups({plan.chunks}, {plan.group}), cl_ulong{count.bound}, count.on_device,
-              static_cast<cl_uint>(plan.shift), cl_ulong{plan.chunk_length}, static_cast<cl_uint>(plan.chunks),
-              arguments...);
-}
+// The scalars of a launch: Job in cl/common/sweep.clh.
+struct SweepJob {
+  cl_ulong count = 0, chunk_length = 0;
+  cl_ulong device_count_offset = 0, input_offset = 0, output_offset = 0, selected_count_offset = 0;
+  cl_uint shift = 0, chunks = 0;
+  cl_uint exclusive = 0, epoch = 0;
+};
+
+// One launch of a kernel that starts with SWEEP_PARAMETERS, with a group for each chunk.
+class Sweep {
+ public:
+  Sweep(Call& call, const SweepPlan& plan, const Count& count, const Range& input, const Range& output);
+
+  // Stamps the job with a new epoch, and gives the tiles' states.
+  Pointer begin_look_back();
+
+  template <class... Values>
+  void launch(const Program& program, const char* kernel, const Values&... more) const {
+    call_.launch(program, kernel, grid_, job, device_count_, input_, output_, more...);
+  }
+
+  SweepJob job;
+
+ private:
+  Call& call_;
+  Grid grid_;
+  Pointer device_count_, input_, output_;
+};
 
 }  // namespace clprim::detail

@@ -129,7 +129,7 @@ TEST_CASE("a state from 65,535 calls ago is not taken for a fresh one") {
   const Array<cl_uint> ones(std::vector<cl_uint>(count, 1)), input(values), output(count);
   clprim::Workspace own(test::queue());
   own.inclusive_scan(ones, output, count);
-  for (int call = 1; call < 0xFFFF; ++call) own.inclusive_scan(ones, output, 1);
+  for (int call = 1; call < 0xFFFF; ++call) own.inclusive_scan(ones, output, 8193);
   own.inclusive_scan(input, output, count);
   CHECK_SAME(output.read(), host_scan(values, false));
 }
