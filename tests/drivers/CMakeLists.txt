@@ -22,8 +22,12 @@ target_link_libraries(nvidia_variants PRIVATE clprim_test_mock clprim_internal)
 add_test(NAME nvidia.assembly COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/assemble_nvidia.sh $<TARGET_FILE:nvidia_variants>)
 set_tests_properties(nvidia.assembly PROPERTIES LABELS "assembly;drivers" SKIP_RETURN_CODE 77 TIMEOUT 1800)
 
+# For matrix.sh alone: the machine's own driver is seldom one that it is about.
+clprim_test_program(long_loops EXCLUDE_FROM_ALL long_loops_test.cpp)
+target_link_libraries(test_long_loops PRIVATE clprim_test_model)
+
 # What matrix.sh builds and runs.
-set(device_areas ${kernel_areas} runtime faults endurance)
+set(device_areas ${kernel_areas} runtime faults endurance long_loops)
 list(JOIN device_areas " " names)
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/areas.txt "${names}\n")
 list(TRANSFORM device_areas PREPEND test_)

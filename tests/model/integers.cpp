@@ -94,13 +94,13 @@ void expect_top_k(Script& script, const clprim::TopK& shape, const Slot& input, 
 
 template <class Element>
 cl_int score(const std::uint8_t* query, const std::uint8_t* row, size_t dim, Metric metric) {
-  cl_int dot = 0, distance = 0;
+  cl_uint dot = 0, distance = 0;  // The one that is not asked for may wrap.
   for (size_t i = 0; i < dim; ++i) {
     const int a = static_cast<Element>(query[i]), b = static_cast<Element>(row[i]);
     dot += a * b;
     distance += (a - b) * (a - b);
   }
-  return metric == Metric::dot ? dot : distance;
+  return static_cast<cl_int>(metric == Metric::dot ? dot : distance);
 }
 
 // Lists of k neighbours, padded as knn_i8 pads them.
