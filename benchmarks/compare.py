@@ -45,10 +45,10 @@ def say(message: str) -> None:
 
 
 def output_of(command: list[str]) -> str:
-    """Ends this program if that one fails; it has said why."""
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    """Ends this program, with all that the command said, if it fails."""
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
-        sys.exit(done.returncode)
+        sys.exit((done.stdout + done.stderr).strip() or f"{command[0]} failed with status {done.returncode}")
     return done.stdout
 
 

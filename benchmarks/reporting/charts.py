@@ -7,18 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from .results import (
-    PARTIAL_PEERS,
-    TITLES,
-    TWIN,
-    Case,
-    Run,
-    first_win,
-    has_round_trips,
-    number_text,
-    settings_text,
-    varying_key,
-)
+from .results import PARTIAL_PEERS, TWIN, Case, Run, first_win, has_round_trips, number_text, settings_text, varying_key
 
 # Colours that stay apart for colour-blind readers.
 BLUE, SKY, ORANGE, GREEN, GREY = "#0072B2", "#56B4E9", "#D55E00", "#009E73", "#444444"
@@ -52,7 +41,7 @@ def draw_crossover(axes: Axes, cases: list[Case]) -> None:
             axes.plot(winner.product(key), winner.time(kernels, way), "o", ms=15 - 3 * index, mfc="none", mec=colour)
 
     fixed = {name: value for name, value in cases[0].settings.items() if name != key}
-    axes.set_title(f"{TITLES[cases[0].operation]}\n{settings_text(fixed) or 'u32'}", fontsize=9)
+    axes.set_title(f"{cases[0].title}\n{settings_text(fixed) or 'u32'}", fontsize=9)
     axes.set(xscale="log", yscale="log", xlabel=key, ylabel="microseconds a call")
     axes.set_xticks(sizes, [number_text(str(size)) for size in sizes])
     axes.yaxis.set_major_formatter(PLAIN_NUMBERS)
@@ -102,7 +91,7 @@ def peers_chart(run: Run) -> Figure | None:
         bars = axes.barh(places, [up - 1 for up in ups], height, left=1, color=colour, label=f"{kernels} kernels")
         axes.bar_label(bars, [f"{up:.2f}" for up in ups], padding=2, fontsize=7)
 
-    labels = [f"{TITLES[case.operation]} {settings_text(case.settings)}  vs {peer}" for case, peer in pairs]
+    labels = [f"{case.title} {settings_text(case.settings)}  vs {peer}" for case, peer in pairs]
     axes.set_yticks(range(len(pairs)), labels, fontsize=8)
     axes.set_ylim(len(pairs) - 0.5, -0.5)
     axes.set_xscale("log", base=2)

@@ -63,6 +63,10 @@ class Case:
         return self.text.split()[0]
 
     @property
+    def title(self) -> str:
+        return TITLES[self.operation]
+
+    @property
     def settings(self) -> dict[str, str]:
         return settings_of(self.text)
 

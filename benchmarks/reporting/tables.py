@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 
 from .results import (
     PARTIAL_PEERS,
-    TITLES,
     TWIN,
     WAYS,
     Case,
@@ -210,7 +209,7 @@ def markdown(run: Run) -> str:
     """A section for the device, with a table for each suite and operation."""
     blocks = preamble(run)
     for cases in run.groups():
-        blocks.append(f"### {TITLES[cases[0].operation]}: {cases[0].suite} suite")
+        blocks.append(f"### {cases[0].title}: {cases[0].suite} suite")
         if has_round_trips(cases):
             blocks += round_trip_table(cases)
         elif any(case.changes for case in cases) and not peers_of(cases):

@@ -113,10 +113,10 @@ TEST_CASE("a record is valid JSON whatever a device is called") {
 
 TEST_CASE("every check passes the right result, and fails it with one bit changed in any output") {
   constexpr cl_uint lowest_bit = 1, high_float_bit = 1 << 22;
-  for (const std::string text :
+  for (const char* text :
        {"scan n=5000 offset=1", "compaction n=5000 offset=3 kept=100", "top_k rows=3 columns=700 k=9",
         "knn rows=300 dim=20 queries=5 k=9", "matmul m=3 k=96 n=20 type=f32", "planner x=7 y=5 z=3"}) {
-    CAPTURE(text);
+    INFO(std::string(text));
     const std::unique_ptr<bench::Problem> problem = solved(text);
     const cl_uint bit = Case(text).operation() == "matmul" ? high_float_bit : lowest_bit;
     for (const bench::Port& port : problem->outputs) {
@@ -131,9 +131,9 @@ TEST_CASE("every check passes the right result, and fails it with one bit change
 }
 
 TEST_CASE("a ranking in order that misses the best fails its check") {
-  for (const std::string shape : {"top_k rows=1 columns=700", "knn rows=300 dim=20 queries=1"}) {
-    const auto problem = solved(shape + " k=8");
-    const auto longer = solved(shape + " k=9");
+  for (const char* shape : {"top_k rows=1 columns=700", "knn rows=300 dim=20 queries=1"}) {
+    const auto problem = solved(shape + std::string(" k=8"));
+    const auto longer = solved(shape + std::string(" k=9"));
     for (const std::size_t skipped : {0, 1}) {
       for (std::size_t i = 0; i < problem->outputs.size(); ++i) {
         const bench::Port& to = problem->outputs[i];

@@ -12,8 +12,7 @@ class TopK : public Problem {
         scores_{{}, settings.number("offset", 0), settings.size("rows"), settings.size("columns")},
         ranking_(device, scores_.rows, settings.size("k")) {
     if (ranking_.k > scores_.columns) settings.refuse("k should be at most columns");
-    device.reserve(static_cast<double>(scores_.rows) * static_cast<double>(scores_.columns));
-    scores_.buffer = device.allocate(scores_.offset + count(), sizeof(float));
+    scores_.buffer = device.allocate(scores_.rows, (scores_.offset + scores_.columns) * sizeof(float));
     fill(settings.choice("data", {"random", "ascending", "descending", "equal", "narrow"}));
     inputs = {{scores_.buffer, scores_.offset * sizeof(float), count() * sizeof(float)}};
     outputs = ranking_.ports();
