@@ -73,4 +73,11 @@ use_installed() {
   build_and_run installed "$work/$1-consumer" -DCMAKE_PREFIX_PATH="$work/$1" -DLINKAGE="$1" -DVERSION="$VERSION"
 }
 
+choose_loader() {
+  for origin in parent package; do
+    rm -rf "$work/loader"
+    cmake -S "$here/loader" -B "$work/loader" -DCMAKE_PREFIX_PATH="$work/$1" -DEXPECTED=$origin
+  done
+}
+
 "$@"
