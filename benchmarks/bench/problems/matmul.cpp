@@ -74,13 +74,6 @@ class Matmul : public Problem {
     options_.type = half_ ? clprim::Type::f16 : clprim::Type::f32;
     options_.batch_invariant = settings.choice("invariant", {"no", "yes"}) == 1;
     options_.route = static_cast<clprim::MatmulRoute>(settings.choice("route", {"automatic", "few_rows", "tiled"}));
-    activations_ = normal(options_.m, matrix_.k, 1);
-    if (epilogue_ != Epilogue::none) options_.bias = bias_ = normal(1, matrix_.n, 2);
-    if (epilogue_ == Epilogue::gelu) options_.activation = clprim::Activation::gelu;
-    if (epilogue_ == Epilogue::residual) options_.addend = addend_ = normal(options_.m, matrix_.n, 3);
-    output_ = device.allocate(options_.m, matrix_.n * element_bytes());
-    inputs = {{activations_, 0, options_.m * matrix_.k * element_bytes()}};
-    outputs = {{output_, 0, options_.m * matrix_.n * element_bytes()}};
 
     copies_.resize(device.copies_past_cache(ceil_div(matrix_.codes.size() * matrix_.bits, 8)));
     calls_to_warm = copies_.size();
@@ -88,6 +81,14 @@ class Matmul : public Problem {
       clprim::Workspace workspace(device.queue());
       for (std::size_t i = first; i < end; ++i) copies_[i] = workspace.make_weights(matrix_);
     });
+
+    activations_ = normal(options_.m, matrix_.k, 1);
+    if (epilogue_ != Epilogue::none) options_.bias = bias_ = normal(1, matrix_.n, 2);
+    if (epilogue_ == Epilogue::gelu) options_.activation = clprim::Activation::gelu;
+    if (epilogue_ == Epilogue::residual) options_.addend = addend_ = normal(options_.m, matrix_.n, 3);
+    output_ = device.allocate(options_.m, matrix_.n * element_bytes());
+    inputs = {{activations_, 0, options_.m * matrix_.k * element_bytes()}};
+    outputs = {{output_, 0, options_.m * matrix_.n * element_bytes()}};
   }
 
   std::function<void()> bind(KernelSet& kernels, Record& record) override {
