@@ -27,6 +27,10 @@ Event Engine::merge_knn(const View& shard_scores, const View& shard_ids, const V
   call.require_at_least("shards", shape.shards, 1);
   call.require_at_most("shards", shape.shards, max_indexed);
   call.require_at_most("k", shape.k, max_indexed);
+  if (const std::size_t turns = call.facts().max_loop_turns; turns != 0) {
+    constexpr std::size_t turns_per_shard = 36;  // A bisection of up to 2^32 entries, and the loop around it.
+    call.require_at_most("shards", shape.shards, turns / turns_per_shard, "this driver's limit");
+  }
   const std::size_t inputs = call.product("shard_scores", {shape.shards, shape.queries, shape.k});
   const std::size_t outputs = shape.queries * shape.k;
   const knn::Results shards{call.input("shard_scores", shard_scores, inputs, sizeof(cl_int)),

@@ -47,6 +47,9 @@ std::array<std::size_t, 3> group_extent(cl_device_id device) {
 }
 
 DeviceFacts standard_facts(cl_device_id device) {
+  if (device_info<cl_bool>(device, CL_DEVICE_ENDIAN_LITTLE) == CL_FALSE) {
+    throw Error(CL_INVALID_DEVICE, "the device is big-endian, and the kernels' packed formats are little-endian");
+  }
   DeviceFacts facts;
   facts.compute_units = std::max(1U, device_info<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS));
   facts.max_group_extent = group_extent(device);

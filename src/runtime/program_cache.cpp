@@ -72,6 +72,8 @@ Program::Program(ProgramHandle handle, cl_device_id device) : handle_(std::move(
 
   for (Kernel& kernel : created) {
     cl_kernel object = kernel.handle.get();
+    if (object == nullptr)
+      throw BuildError(CL_INVALID_KERNEL, "the driver built a program but could not load a kernel");
     kernel.group_limit = info<std::size_t>(clGetKernelWorkGroupInfo, object, device,
                                            cl_kernel_work_group_info{CL_KERNEL_WORK_GROUP_SIZE});
     kernel.local_memory_bytes = static_cast<std::size_t>(

@@ -3,6 +3,7 @@
 # a table. Fails if a test fails or a driver cannot be had.
 #
 #   matrix.sh [DRIVER...]    Default: pocl pocl-7.1 intel oclgrind rusticl, and nvidia where it is installed.
+#                            pocl-VERSION is any PoCL of conda-forge, such as pocl-5.0.
 #
 #   CLPRIM_BUILD       a build folder to use as it is (default: build/release, which is built first)
 #   CLPRIM_DRIVERS     where private drivers go (default: ~/.cache/clprim/drivers)
@@ -49,7 +50,7 @@ install() {
   case $1 in
     pocl) apt_install pocl-opencl-icd ;;
     oclgrind) apt_install oclgrind ;;
-    pocl-7.1) conda_install pocl-7.1 pocl-cpu=7.1 ;;
+    pocl-*) conda_install "$1" "pocl-cpu=${1#pocl-}" ;;
     intel) conda_install intel intel-opencl-rt ;;
     rusticl) unpack_rusticl ;;
     *) return 1 ;;

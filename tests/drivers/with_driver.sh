@@ -26,8 +26,9 @@ case $driver in
   pocl | nvidia)
     use_icd "/etc/OpenCL/vendors/$driver.icd"
     ;;
-  pocl-7.1)
+  pocl-*)
     use_icd "$prefix"/etc/OpenCL/vendors/pocl.icd
+    export PATH=$prefix/bin:$PATH # For its linker.
     ;;
   intel)
     use_icd "$prefix"/etc/OpenCL/vendors/intel*.icd

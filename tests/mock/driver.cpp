@@ -158,6 +158,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, QUERY) {
   if (name == CL_DEVICE_NAME) return answer(device->name);
   if (name == CL_DEVICE_VERSION) return answer(std::string("OpenCL 3.0"));
   if (name == CL_DEVICE_EXTENSIONS) return answer(device->extensions);
+  if (name == CL_DEVICE_ENDIAN_LITTLE) return answer(device->little_endian);
   if (name == CL_DEVICE_TYPE) return answer(device->type);
   if (name == CL_DEVICE_MAX_COMPUTE_UNITS) return answer(device->compute_units);
   if (name == CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS) return answer(cl_uint{3});

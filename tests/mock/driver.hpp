@@ -19,6 +19,7 @@ struct Device {
   size_t group_limit = 256, kernel_group_limit = 256;
   cl_ulong local_bytes = 32 << 10, buffer_bytes = cl_ulong{1} << 44;
   bool out_of_order = false;
+  cl_bool little_endian = CL_TRUE;
 };
 
 Device nvidia(cl_uint sm);

@@ -96,6 +96,15 @@ TEST_CASE("an append past the last id is refused") {
   CHECK(jobs.engine.append(corpus, jobs.any(), 5, {}).shape().rows == most_indexed);
 }
 
+TEST_CASE("a device that would give wrong answers is refused") {
+  mock::Device big_endian, short_loops;
+  big_endian.little_endian = CL_FALSE;
+  CHECK_THROWS_WITH_AS(Jobs{big_endian}, doctest::Contains("big-endian"), clprim::Error);
+  short_loops.name = "llvmpipe";
+  short_loops.group_limit = 1;
+  CHECK_THROWS_WITH_AS(Jobs{short_loops}, doctest::Contains("ends long loops early"), clprim::Error);
+}
+
 TEST_CASE("scratch and launches grow no faster than the job, at ten times the benchmark's sizes") {
   const auto sweep_scratch = [](size_t count) { return 10 * count * 4 / 20 + mib; };
   check_growth("scan", 1 << 28, sweep_scratch(1 << 28), [](Jobs& jobs, size_t count) { jobs.scan(count); });
