@@ -35,8 +35,12 @@ Instruction instruction_for(const Device& device, const KernelSet& kernels, clpr
 
 }  // namespace
 
-Floor launch_floor(const Device& device) {
-  return {"empty kernel", 0, launcher(device, device.kernel("empty_kernel"), 1, 1)};
+Floor launch_floor(const Device& device, const std::vector<cl::Buffer>& buffers) {
+  const std::string count = std::to_string(buffers.size());
+  cl::Kernel kernel = device.kernel(("empty_with_" + count).c_str());
+  for (cl_uint i = 0; i < buffers.size(); ++i) kernel.setArg(i, buffers[i]);
+  return {buffers.empty() ? "empty kernel" : count + " buffers", static_cast<double>(buffers.size()),
+          launcher(device, kernel, 1, 1)};
 }
 
 Floor copy_floor(const Device& device, const cl::Buffer& from, const cl::Buffer& to, std::size_t bytes) {

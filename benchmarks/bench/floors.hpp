@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "bench/device.hpp"
 
@@ -10,11 +11,12 @@ namespace bench {
 
 struct Floor {
   std::string name;
-  double amount = 0;  // Bytes moved, or operations. The cases of a row share floors of one name and amount.
+  double amount = 0;  // Buffers, bytes moved, or operations. A row's cases share floors of one name and amount.
   std::function<void()> call;
 };
 
-Floor launch_floor(const Device& device);
+// An empty kernel. Some drivers charge for each buffer that a launch is given.
+Floor launch_floor(const Device& device, const std::vector<cl::Buffer>& buffers = {});
 Floor copy_floor(const Device& device, const cl::Buffer& from, const cl::Buffer& to, std::size_t bytes);
 // Each call reads the next of `copies` ranges of this length.
 Floor read_floor(Device& device, const cl::Buffer& from, std::size_t bytes, std::size_t copies = 1);

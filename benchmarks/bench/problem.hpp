@@ -43,6 +43,8 @@ class Problem {
   virtual Twin twin() { return {}; }
   // Besides the launch.
   virtual std::vector<Floor> floors(const KernelSet& kernels) = 0;
+  // What a call uses besides its ports, or stand-ins for that.
+  virtual std::vector<cl::Buffer> resident_buffers() const { return {}; }
 
   std::vector<Port> inputs, outputs;
   // How many calls it takes to use every buffer once. Some drivers upload a buffer only at its first use.

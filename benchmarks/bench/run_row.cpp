@@ -1,5 +1,6 @@
 #include "bench/run_row.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <deque>
 #include <future>
@@ -41,14 +42,16 @@ class Arms {
   std::vector<Record> measured(double seconds) {
     measure(arms_, seconds);
     for (const auto& [arm, floors] : floors_of_) {
-      Record& record = arms_[arm].record;
-      for (const std::size_t floor : floors) {
-        if (time_of(floor) <= record.number("floor_us")) continue;
-        record.words["floor"] = arms_[floor].record.word("arm");
-        record.numbers["floor_us"] = time_of(floor);
-      }
+      const auto faster = [&](std::size_t a, std::size_t b) { return time_of(a) < time_of(b); };
+      const std::size_t floor = *std::max_element(floors.begin(), floors.end(), faster);
+      arms_[arm].record.words["floor"] = arms_[floor].record.word("arm");
+      arms_[arm].record.numbers["floor_us"] = time_of(floor);
+      ratios_.push_back({arm, "floor_ratio", floor});
     }
-    arms_[first_].record.numbers["noise"] = std::abs(time_of(repeat_) / time_of(first_) - 1);
+    for (const Ratio& ratio : ratios_) {
+      arms_[ratio.arm].record.numbers[ratio.field] = paired_ratio(arms_[ratio.arm], arms_[ratio.yardstick]);
+    }
+    arms_[first_].record.numbers["noise"] = std::abs(paired_ratio(arms_[repeat_], arms_[first_]) - 1);
 
     std::vector<Record> records;
     for (const Arm& arm : arms_) records.push_back(arm.record);
@@ -60,6 +63,12 @@ class Arms {
     std::string name;
     const HostMemory* host;
     std::size_t floor;
+  };
+
+  struct Ratio {
+    std::size_t arm;
+    const char* field;
+    std::size_t yardstick;
   };
 
   double time_of(std::size_t arm) const { return arms_[arm].record.number("median_us"); }
@@ -106,8 +115,7 @@ class Arms {
     const bool is_first = floors_of_.empty();
     const std::size_t resident = add("resident", kernels.name, arm);
 
-    floors_of_[resident] = {add_floor(launch_floor(device_))};
-    for (const Floor& floor : problem.floors(kernels)) floors_of_[resident].push_back(add_floor(floor));
+    add_yardsticks(resident, problem, kernels);
     if (is_first) {
       first_ = resident;
       repeat_ = add("repeat", kernels.name, std::move(repeat));
@@ -116,6 +124,20 @@ class Arms {
       const Arm trip = memory.host->checked_arm(memory.host->round_trip(arm.call));
       floors_of_[add(memory.name, kernels.name, trip)] = {memory.floor};
     }
+  }
+
+  void add_yardsticks(std::size_t resident, Problem& problem, const KernelSet& kernels) {
+    std::vector<cl::Buffer> buffers = problem.resident_buffers();
+    for (const Port& port : problem.inputs) buffers.push_back(port.buffer);
+    for (const Port& port : problem.outputs) buffers.push_back(port.buffer);
+    const std::size_t bare = add_floor(launch_floor(device_)), with_buffers = add_floor(launch_floor(device_, buffers));
+    floors_of_[resident] = {bare, with_buffers};
+    for (const Floor& floor : problem.floors(kernels)) floors_of_[resident].push_back(add_floor(floor));
+
+    ratios_.push_back({resident, "launch_ratio", bare});
+    ratios_.push_back({resident, "buffers_ratio", with_buffers});
+    const auto [first_case, is_first] = first_cases_.try_emplace(&kernels, resident);
+    if (!is_first) ratios_.push_back({resident, "cost", first_case->second});
   }
 
   void add_twin(Problem& problem) {
@@ -134,6 +156,8 @@ class Arms {
   std::vector<Arm> arms_;
   std::map<std::pair<std::string, double>, std::size_t> floors_;
   std::map<std::size_t, std::vector<std::size_t>> floors_of_;
+  std::map<const KernelSet*, std::size_t> first_cases_;
+  std::vector<Ratio> ratios_;
   std::size_t first_ = 0, repeat_ = 0;
 };
 

@@ -16,7 +16,7 @@ std::string fixed(double value, int decimals) {
   return text.str();
 }
 
-std::string time_text(double us) { return us == 0 ? "-" : fixed(us, us < 10 ? 2 : us < 1000 ? 1 : 0); }
+std::string figure(double value) { return value == 0 ? "-" : fixed(value, value < 10 ? 2 : value < 1000 ? 1 : 0); }
 std::string percent_text(const Record& record, const char* key) {
   return record.numbers.count(key) == 0 ? "" : fixed(100 * record.number(key), 1) + "%";
 }
@@ -31,7 +31,7 @@ Record sibling(const std::vector<Record>& records, const Record& of, const std::
 }
 
 struct Line {
-  std::string name, kernels, host, pageable, pinned, transfers, resident, spread, noise, first_call, scratch,
+  std::string name, kernels, host, pageable, pinned, transfers, resident, spread, noise, first_call, scratch, launches,
       floor_time, floor, route;
 };
 
@@ -46,7 +46,8 @@ void print(std::ostream& out, const Suite& suite, const Line& line) {
   }
   cell(time_width, line.resident);
   for (const std::string& percent : {line.spread, line.noise}) cell(percent_width, percent);
-  for (const std::string& number : {line.first_call, line.scratch, line.floor_time}) cell(time_width, number);
+  for (const std::string& number : {line.first_call, line.scratch, line.launches, line.floor_time})
+    cell(time_width, number);
   out << std::left;
   cell(floor_width, line.floor);
   out << ' ' << line.route << std::endl;
@@ -60,7 +61,7 @@ void Table::print_heading(const Suite& suite) {
   out_ << '\n';
   print(out_, suite,
         {"case", "kernels", "CPU", "pageable", "pinned", "transfers", "resident", "spread", "A/A", "first", "scratch",
-         "floor", "", "route"});
+         "x launch", "floor", "", "route"});
 }
 
 void Table::add(const Row& row, const std::vector<Record>& records) {
@@ -71,14 +72,14 @@ void Table::add(const Row& row, const std::vector<Record>& records) {
     const Case settings(record.word("case"));
     const std::string changes = settings.changes_from(row.cases.front());
     const auto time_of = [&](const char* kind, const char* field = "median_us") {
-      return time_text(sibling(records, record, kind).number(field));
+      return figure(sibling(records, record, kind).number(field));
     };
     print(out_, row.suite,
           {changes.empty() ? settings.text() : "  " + changes, record.word("arm"), time_of("host"), time_of("pageable"),
            time_of("pinned"), time_of("pageable", "floor_us"), time_of("resident"), percent_text(record, "spread"),
            percent_text(record, "noise"), time_of("resident", "first_call_us"),
-           fixed(record.number("scratch_bytes") / 1024, 0) + "K", time_of("resident", "floor_us"), record.word("floor"),
-           record.word("route")});
+           fixed(record.number("scratch_bytes") / 1024, 0) + "K", figure(record.number("launch_ratio")),
+           time_of("resident", "floor_us"), record.word("floor"), record.word("route")});
     if (row.suite.host && row.suite.transfers) note_wins(settings, record, records);
   }
 }

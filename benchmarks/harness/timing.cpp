@@ -8,8 +8,9 @@
 namespace bench {
 namespace {
 
-constexpr double wanted_rounds = 11;
-constexpr double fewest_rounds = 3;
+constexpr double fewest_rounds = 3, planned_rounds = 7, most_rounds = 51;
+// A batch this long hides the wait at its end. The time that is left goes into more rounds.
+constexpr double enough_calls = 128, enough_seconds = 1e-3;
 constexpr double microseconds = 1e6;
 
 double time_batch(const Arm& arm, std::size_t calls) {
@@ -22,37 +23,38 @@ double time_batch(const Arm& arm, std::size_t calls) {
 struct Batch {
   std::size_t calls = 1;
   double seconds = 0;
-  std::vector<double> samples{};  // Seconds a call, one for each round.
 };
 
-// Warms the arm up, and finds how many calls take about `seconds`.
+// Warms the arm up, and finds how many calls are enough, within about `seconds`.
 Batch size_batch(const Arm& arm, double seconds) {
   constexpr std::size_t growth = 4;
   constexpr double long_call = 0.02;
   Batch batch{1, time_batch(arm, 1)};
   if (batch.seconds < long_call) batch.seconds = time_batch(arm, 1);  // The one before may have regrown scratch.
-  while (batch.seconds * growth < seconds) {
+  while (batch.seconds * growth < std::min(seconds, growth * enough_seconds)) {
     batch.calls *= growth;
     batch.seconds = time_batch(arm, batch.calls);
   }
   const double call_seconds = batch.seconds / static_cast<double>(batch.calls);
-  const double calls = std::max(1.0, std::round(seconds / call_seconds));
+  const double enough = std::max(enough_calls, enough_seconds / call_seconds);
+  const double calls = std::round(std::clamp(seconds / call_seconds, 1.0, enough));
   return {static_cast<std::size_t>(calls), calls * call_seconds};
 }
 
-double quantile(const std::vector<double>& sorted, double fraction) {
+double quantile(std::vector<double> sorted, double fraction) {
+  std::sort(sorted.begin(), sorted.end());
   const double position = fraction * static_cast<double>(sorted.size() - 1);
   const auto below = static_cast<std::size_t>(position);
   const std::size_t above = std::min(below + 1, sorted.size() - 1);
   return sorted[below] + (sorted[above] - sorted[below]) * (position - std::floor(position));
 }
 
-void summarise(Batch& batch, Record& record) {
-  std::sort(batch.samples.begin(), batch.samples.end());
-  const double median = quantile(batch.samples, 0.5);
+void summarise(Arm& arm, const Batch& batch) {
+  Record& record = arm.record;
+  const double median = quantile(arm.samples, 0.5);
   record.numbers["median_us"] = median * microseconds;
-  record.numbers["spread"] = (quantile(batch.samples, 0.75) - quantile(batch.samples, 0.25)) / median;
-  record.numbers["rounds"] = static_cast<double>(batch.samples.size());
+  record.numbers["spread"] = (quantile(arm.samples, 0.75) - quantile(arm.samples, 0.25)) / median;
+  record.numbers["rounds"] = static_cast<double>(arm.samples.size());
   record.numbers["calls"] = static_cast<double>(batch.calls);
 }
 
@@ -71,10 +73,10 @@ void measure(std::vector<Arm>& arms, double seconds) {
   if (seconds > 0) {
     double round_seconds = 0;
     for (std::size_t i = 0; i < arms.size(); ++i) {
-      batches[i] = size_batch(arms[i], seconds / wanted_rounds / static_cast<double>(arms.size()));
+      batches[i] = size_batch(arms[i], seconds / planned_rounds / static_cast<double>(arms.size()));
       round_seconds += batches[i].seconds;
     }
-    rounds = static_cast<std::size_t>(std::clamp(std::ceil(seconds / round_seconds), fewest_rounds, wanted_rounds));
+    rounds = static_cast<std::size_t>(std::clamp(std::ceil(seconds / round_seconds), fewest_rounds, most_rounds));
   }
 
   for (std::size_t round = 0; round < rounds; ++round) {
@@ -87,11 +89,17 @@ void measure(std::vector<Arm>& arms, double seconds) {
         arm.spoil();
         arm.finish();
       }
-      batches[i].samples.push_back(time_batch(arm, batches[i].calls) / static_cast<double>(batches[i].calls));
+      arm.samples.push_back(time_batch(arm, batches[i].calls) / static_cast<double>(batches[i].calls));
       if (checked) arm.record.words["check"] = arm.is_right() ? "right" : "wrong";
     }
   }
-  for (std::size_t i = 0; i < arms.size(); ++i) summarise(batches[i], arms[i].record);
+  for (std::size_t i = 0; i < arms.size(); ++i) summarise(arms[i], batches[i]);
+}
+
+double paired_ratio(const Arm& arm, const Arm& yardstick) {
+  std::vector<double> ratios(arm.samples.size());
+  std::transform(arm.samples.begin(), arm.samples.end(), yardstick.samples.begin(), ratios.begin(), std::divides<>());
+  return quantile(ratios, 0.5);
 }
 
 }  // namespace bench

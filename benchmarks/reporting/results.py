@@ -56,7 +56,6 @@ class Case:
     row: str  # The text of the case that this is a variant of, or its own.
     timings: dict[tuple[str, str], Record] = field(default_factory=dict)  # By kind and arm.
     peers: dict[str, Record] = field(default_factory=dict)  # The CPU twin among them.
-    launch_us: float = math.nan
 
     @property
     def operation(self) -> str:
@@ -132,7 +131,6 @@ def varying_key(cases: list[Case]) -> str:
 def gather(records: list[Record]) -> Run:
     """Joins the peers' records to the library's."""
     cases: dict[tuple[str, str, str], Case] = {}
-    launches = {}
     for record in records:
         if record["kind"] == "peer":
             continue
@@ -140,15 +138,12 @@ def gather(records: list[Record]) -> Run:
         case = cases.setdefault(key, Case(*key))
         if record["kind"] == "host":
             case.peers[record["arm"]] = record
-        elif record["arm"] == "empty kernel":
-            launches[case.suite, case.row] = record["median_us"]
         else:
             case.timings[record["kind"], record["arm"]] = record
     if not cases:
         raise ValueError("there are no results of clprim_bench")
 
     for case in cases.values():
-        case.launch_us = launches[case.suite, case.row]
         bits = int(case.settings.get("bits", 4))
         # A variant stands beside its row's peers unless it changes a size.
         same_size = set(case.changes) <= {"bits", "epilogue", "type", "route", "invariant"}

@@ -65,9 +65,16 @@ def floor_cell(case: Case) -> str:
     return f"{record['floor']} {figure(record['floor_us'])}"
 
 
-def launches_cell(case: Case) -> str:
-    launches = case.time(case.kernel_sets[0]) / case.launch_us
-    return figure(launches) if launches < LAUNCH_BOUND else ""
+def field_cell(case: Case, field: str) -> str:
+    return each_set(case, lambda kernels: case.record(kernels)[field])
+
+
+def launch_column(title: str, field: str) -> Column:
+    def cell(case: Case) -> str:
+        record = case.record(case.kernel_sets[0])
+        return figure(record[field]) if record["launch_ratio"] < LAUNCH_BOUND else ""
+
+    return title, cell
 
 
 def rate_cell(case: Case) -> str:
@@ -140,8 +147,9 @@ def peer_table(cases: list[Case]) -> list[str]:
         ("Spread", spread_cell),
         *(column for peer in peers_of(cases) for column in peer_columns(peer)),
         ("Floor", floor_cell),
-        ("x floor", lambda c: each_set(c, lambda kernels: c.time(kernels) / c.record(kernels)["floor_us"])),
-        ("x launch", launches_cell),
+        ("x floor", lambda case: field_cell(case, "floor_ratio")),
+        launch_column("x launch", "launch_ratio"),
+        launch_column("x with buffers", "buffers_ratio"),
         ("TOP/s", rate_cell),
         ("Route", route_cell),
     ]
@@ -149,16 +157,11 @@ def peer_table(cases: list[Case]) -> list[str]:
 
 
 def variant_table(cases: list[Case]) -> list[str]:
-    firsts = {case.row: case for case in cases if not case.changes}
-
-    def cost(case: Case) -> str:
-        return each_set(case, lambda kernels: case.time(kernels) / firsts[case.row].time(kernels))
-
     columns: list[Column] = [
         ("Shape", shape),
         ("clprim", time_cell),
         ("Spread", spread_cell),
-        ("Cost", lambda case: cost(case) if case.changes else ""),
+        ("Cost", lambda case: field_cell(case, "cost") if case.changes else ""),
         ("Floor", floor_cell),
         ("Scratch, MiB", scratch_cell),
         ("Bits stored", stored_cell),
@@ -175,7 +178,7 @@ def round_trip_table(cases: list[Case]) -> list[str]:
         return way.capitalize(), lambda case: figure(case.time(kernels, way))
 
     def over_transfers(case: Case) -> str:
-        return " / ".join(figure(case.time(kernels, way) / case.record(kernels, way)["floor_us"]) for way in WAYS[:2])
+        return " / ".join(figure(case.record(kernels, way)["floor_ratio"]) for way in WAYS[:2])
 
     columns: list[Column] = [
         ("Shape", shape),

@@ -106,6 +106,13 @@ TEST_CASE("arms take turns, and each is checked on what it wrote itself") {
   CHECK_EQ(arms[2].record.word("check"), "right");
 }
 
+TEST_CASE("a paired ratio compares the arms within each round") {
+  bench::Arm arm, yardstick;
+  arm.samples = {2, 20, 30};
+  yardstick.samples = {1, 10, 3};
+  CHECK_EQ(bench::paired_ratio(arm, yardstick), 2);
+}
+
 TEST_CASE("a record is valid JSON whatever a device is called") {
   const bench::Record record{{{"device", "a \"b\"\\\n"}}, {{"bytes", 12345678901}, {"median_us", 1.25}}};
   CHECK_EQ(record.json(), R"({"device": "a \"b\"\\ ", "bytes": 12345678901, "median_us": 1.25})");

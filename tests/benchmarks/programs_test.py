@@ -33,6 +33,7 @@ def made_up_row(case: str, resident: float, host: float, peer: float) -> list[di
     """The records of a row whose round trips take 10 us longer than its call."""
     common = {"case": case, "row": case, "suite": "gpu", "device": "Card", "device_type": "gpu", "driver": "1"}
     timed = {"arm": "best", "route": "r", "spread": 0, "noise": 0, "first_call_us": 1, "floor": "copy", "floor_us": 1}
+    timed |= dict.fromkeys(["floor_ratio", "launch_ratio", "buffers_ratio"], resident)
     return [
         common | timed | {"kind": "resident", "median_us": resident},
         common | timed | {"kind": "pageable", "median_us": resident + 10},

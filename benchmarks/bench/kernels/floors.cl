@@ -1,6 +1,10 @@
 // Kernels that do only one part of an operation's work: a launch, its memory traffic, or its arithmetic.
 
-kernel void empty_kernel(void) {}
+kernel void empty_with_0(void) {}
+kernel void empty_with_2(global uint* a, global uint* b) {}
+kernel void empty_with_3(global uint* a, global uint* b, global uint* c) {}
+kernel void empty_with_4(global uint* a, global uint* b, global uint* c, global uint* d) {}
+kernel void empty_with_5(global uint* a, global uint* b, global uint* c, global uint* d, global uint* e) {}
 
 // FIRST is in data.cl. The loops have a constant length, so that a GPU has all of an item's loads in flight at once.
 kernel void copy_vectors(ulong count, global const uint4* restrict from, global uint4* restrict to) {

@@ -76,6 +76,8 @@ class Knn : public Problem {
             arithmetic_floor(device_, kernels, clprim::Type::i8, multiply_adds)};
   }
 
+  std::vector<cl::Buffer> resident_buffers() const override { return {corpus_}; }
+
  private:
   // For every query, each row's dot product is `step` above the one before.
   void make_adverse(cl_ulong step) {

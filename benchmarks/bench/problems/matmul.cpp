@@ -15,6 +15,7 @@ using clprim::QuantMatrix;
 using clprim::detail::ceil_div;
 
 constexpr std::size_t checked_rows = 8, checked_columns = 128;
+constexpr std::size_t weights_per_thread = 1 << 22;  // Packing fewer is not worth a thread.
 
 enum class Epilogue { none, bias, gelu, residual };  // The last two have the bias as well.
 
@@ -77,11 +78,13 @@ class Matmul : public Problem {
 
     copies_.resize(device.copies_past_cache(ceil_div(matrix_.codes.size() * matrix_.bits, 8)));
     calls_to_warm = copies_.size();
-    on_threads(copies_.size(), thread_count(copies_.size()), [&](std::size_t, std::size_t first, std::size_t end) {
+    const std::size_t threads = std::min(copies_.size(), copies_.size() * matrix_.codes.size() / weights_per_thread);
+    on_threads(copies_.size(), thread_count(threads), [&](std::size_t, std::size_t first, std::size_t end) {
       clprim::Workspace workspace(device.queue());
       for (std::size_t i = first; i < end; ++i) copies_[i] = workspace.make_weights(matrix_);
     });
 
+    stand_in_ = device.random_bytes(copies_.size(), copies_.front().device_bytes(), 4);
     activations_ = normal(options_.m, matrix_.k, 1);
     if (epilogue_ != Epilogue::none) options_.bias = bias_ = normal(1, matrix_.n, 2);
     if (epilogue_ == Epilogue::gelu) options_.activation = clprim::Activation::gelu;
@@ -123,10 +126,15 @@ class Matmul : public Problem {
 
   std::vector<Floor> floors(const KernelSet& kernels) override {
     const std::size_t bytes = copies_.front().device_bytes();
-    if (stand_in_() == nullptr) stand_in_ = device_.random_bytes(copies_.size(), bytes, 4);
     const double multiply_adds = static_cast<double>(options_.m) * static_cast<double>(matrix_.codes.size());
     return {read_floor(device_, stand_in_, bytes, copies_.size()),
             arithmetic_floor(device_, kernels, options_.type, multiply_adds)};
+  }
+
+  std::vector<cl::Buffer> resident_buffers() const override {
+    if (epilogue_ == Epilogue::none) return {stand_in_};
+    if (epilogue_ == Epilogue::residual) return {stand_in_, bias_, addend_};
+    return {stand_in_, bias_};
   }
 
  private:
@@ -182,7 +190,7 @@ class Matmul : public Problem {
   std::vector<clprim::QuantWeights> copies_;
   std::size_t turn_ = 0;
   cl::Buffer activations_, bias_, addend_, output_;
-  cl::Buffer stand_in_;  // As many bytes as the copies, for the read floor.
+  cl::Buffer stand_in_;  // As many bytes as the copies, for the floors.
 };
 
 }  // namespace

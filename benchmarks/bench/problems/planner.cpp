@@ -44,6 +44,8 @@ class Broadcast : public Problem {
 
   std::vector<Floor> floors(const KernelSet&) override { return {read_floor(device_, out_, outputs[0].bytes)}; }
 
+  std::vector<cl::Buffer> resident_buffers() const override { return {by_z_, by_y_}; }
+
  private:
   std::size_t count() const { return size_.x * size_.y * size_.z; }
 
