@@ -9,6 +9,7 @@ Usage: ./run.sh COMMAND [ARGUMENTS]
   example [--device NAME]      run the compaction example
   test [CTEST ARGUMENTS]       run the tests
   bench [ARGUMENTS]            run the benchmarks; --help lists the arguments
+  drivers [DRIVER...]          install five other OpenCL drivers, run the tests on each, and print a table
   search CORPUS QUERIES [...]  find nearest neighbours in vector files; --help lists the arguments
 
 Each builds what it runs in build/release. On Debian and Ubuntu, missing packages are installed through apt.
@@ -139,10 +140,17 @@ run_tests() {
   ctest --test-dir build/release --output-on-failure --no-tests=error --parallel "${CTEST_PARALLEL_LEVEL:-$cores}" "$@"
 }
 
+run_drivers() {
+  install_requirements
+  build device_tests
+  CLPRIM_BUILD=$root/build/release "$root/tests/drivers/matrix.sh" "$@"
+}
+
 case ${1:-} in
   example) run_program compaction "${@:2}" ;;
   test) run_tests "${@:2}" ;;
   bench) run_program clprim_bench "${@:2}" ;;
+  drivers) run_drivers "${@:2}" ;;
   search) run_program vector_search "${@:2}" ;;
   help | -h | --help) usage ;;
   *)

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Installs independent OpenCL drivers, runs the device tests on each with the best and the portable kernels, and prints
-# a table. Fails if a test fails or a driver cannot be had.
+# a table. Fails if a test fails or a driver cannot be had. `./run.sh drivers` builds the tests, then runs this.
 #
 #   matrix.sh [DRIVER...]    Default: pocl pocl-7.1 intel oclgrind rusticl, and nvidia where it is installed.
 #                            pocl-VERSION is any PoCL of conda-forge, such as pocl-5.0.
 #
-#   CLPRIM_BUILD       a build folder to use as it is (default: build/release, which is built first)
+#   CLPRIM_BUILD       a build folder with the target device_tests built (default: build/release)
 #   CLPRIM_DRIVERS     where private drivers go (default: ~/.cache/clprim/drivers)
 #   CLPRIM_TEST_AREAS  the test programs to run, such as "sweep top_k" (default: all that need a device)
 #   CLPRIM_TEST_SMALL  1 for the small sizes everywhere, as Oclgrind always has them
@@ -84,9 +84,6 @@ if [[ $# == 0 ]]; then
 fi
 
 build=${CLPRIM_BUILD:-$root/build/release}
-if [[ -z ${CLPRIM_BUILD:-} ]]; then
-  (cd "$root" && cmake --preset release >/dev/null && cmake --build "$build" --parallel "$(nproc)" --target device_tests)
-fi
 read -ra areas <<<"${CLPRIM_TEST_AREAS:-$(cat "$build/tests/drivers/areas.txt")}"
 logs=$build/driver-logs
 mkdir -p "$logs"

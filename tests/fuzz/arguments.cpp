@@ -170,7 +170,7 @@ Call draw_make_corpus(Drawing& draw) {
 }
 
 Call draw_knn(Drawing& draw, const clprim::Corpus& corpus) {
-  const clprim::Knn shape{draw.required(), draw.required(),
+  const clprim::Knn shape{draw.in.number(), draw.required(),
                           draw.view((corpus.shape().rows + 31) / 32, 4, reads | optional)};
   draw.rule(shape.k <= most_indexed);
   const View queries = draw.view(times(shape.queries, corpus.shape().dim), 1, reads);
@@ -180,7 +180,7 @@ Call draw_knn(Drawing& draw, const clprim::Corpus& corpus) {
 }
 
 Call draw_merge(Drawing& draw) {
-  const clprim::KnnMerge shape{draw.required(), draw.required(), draw.required(), draw.option(clprim::Metric::l2)};
+  const clprim::KnnMerge shape{draw.required(), draw.in.number(), draw.required(), draw.option(clprim::Metric::l2)};
   draw.rule(shape.shards >= 1 && shape.shards <= most_indexed && shape.k <= most_indexed);
   const Wide outputs = times(shape.queries, shape.k), inputs = times(shape.shards, outputs);
   const View views[] = {draw.view(inputs, 4, reads), draw.view(inputs, 4, reads), draw.view(outputs, 4, writes),

@@ -1,5 +1,6 @@
 // The importers and quantizers: any bytes and sizes give an Error, or a matrix that make_weights accepts.
 #include <algorithm>
+#include <cfloat>
 #include <clprim/knn.hpp>
 #include <clprim/quant.hpp>
 #include <cmath>
@@ -81,6 +82,7 @@ QuantMatrix draw_quantized(Input& in) {
   QuantMatrix matrix = clprim::quantize(weights.data(), shape);
   const size_t groups = blocks_in(shape.k, shape.group_size);
   for (size_t i = 0; i < weights.size(); ++i) {
+    if (std::abs(weights[i]) > FLT_MAX / 2) continue;  // These may clip, so that scale * code stays finite.
     const double scale = matrix.scales[i / shape.k * groups + i % shape.k / shape.group_size];
     require(std::abs(scale * matrix.codes[i] - weights[i]) <= 0.5001 * std::abs(scale) + 1e-37,
             "a weight is within half a scale");
