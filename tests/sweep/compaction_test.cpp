@@ -78,7 +78,8 @@ TEST_CASE("gather copies records of any size, and zeros for an index out of rang
   for (cl_uint& index : indices) index %= records + 2;
   indices[7] = clprim::no_row;
 
-  for (const auto& [bytes, unit] : {std::pair<std::size_t, int>{1, 1}, {4, 4}, {7, 1}, {12, 4}, {48, 16}}) {
+  for (const std::size_t bytes : {1, 4, 7, 12, 48}) {
+    const int unit = bytes == 48 ? 16 : bytes == 4 || bytes == 12 ? 4 : 1;
     for (const std::size_t live : {std::size_t{123}, count + 1}) {
       CAPTURE(bytes);
       const auto table = test::random_bits<cl_uchar>(records * bytes, 4);

@@ -81,7 +81,6 @@ TEST_CASE("the input and the output may each start anywhere") {
   const std::size_t count = test::small() ? 8300 : test::one_chunk_limit(4) + 9000;
   const auto values = random_values<cl_uint>(count);
   for (const auto& [from, to] : {std::pair{1, 0}, {0, 1}, {3, 35}, {2, 31}}) {
-    CAPTURE(from);
     const Array<cl_uint> input(values, from), output(count, to);
     workspace().inclusive_scan(input, output, count);
     CHECK_SAME(output.read(), host_scan(values, false));
