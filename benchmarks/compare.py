@@ -20,6 +20,7 @@ from reporting.results import Record, gather, unique
 from reporting.tables import markdown
 
 HERE = Path(__file__).resolve().parent
+MANY_VARIANTS = 5  # A row with this many needs programs enough for a process of its own.
 SMALL_CASES = ["scan n=4096", "compaction n=4096", "top_k rows=1 columns=256 k=8", "matmul m=1 k=256 n=65536"]
 
 
@@ -76,9 +77,17 @@ def peer_commands(device: Record, programs: Path) -> Iterator[list[str]]:
             say(f"Leaving out {peer.program}: it is not built in {programs}")
 
 
+def trial_rows(rows: list[list[str]]) -> list[list[str]]:
+    """Splits rows among processes so that few build the same programs, with the longest jobs first."""
+    jobs: dict[tuple[str, str], list[str]] = {}
+    for suite, _, text in sorted(rows, key=lambda row: -row[2].count("|")):
+        jobs.setdefault((suite, text if text.count("|") >= MANY_VARIANTS else text.split()[0]), []).append(text)
+    return list(jobs.values())
+
+
 def warm_up(commands: list[list[str]], jobs: int) -> None:
     """Fills the driver's cache of compiled kernels. A failure here will show again in the timed run."""
-    say(f"Building kernels, {jobs} rows at a time")
+    say(f"Building kernels in {jobs} processes")
     with ThreadPoolExecutor(jobs) as pool:
         pool.map(lambda command: subprocess.run(command, capture_output=True, check=False), commands)
 
@@ -122,7 +131,7 @@ def main() -> None:
     collector = Collector(options.output)
     programs = options.bin or build()
     bench = [str(programs / "clprim_bench")]
-    common = ["--json", *(f"--kernels={kernels}" for kernels in options.kernels)]
+    kernel_sets = [f"--kernels={kernels}" for kernels in options.kernels]
 
     device = json.loads(output_of([*bench, "--json", "--seconds=0", "planner x=1 y=1 z=1"]).splitlines()[0])
     choice = ["--default-suite", device["device_type"], *choice]
@@ -135,9 +144,10 @@ def main() -> None:
     peers = list(peer_commands(device, programs)) if suites else []
 
     if options.jobs > 1:
-        trials = [[*bench, *common, "--seconds=0", text] for text in unique(text for _, _, text in rows)]
+        each_set = [[option] for option in kernel_sets] or [[]]
+        trials = [[*bench, "--seconds=0", *one, *texts] for texts in trial_rows(rows) for one in each_set]
         warm_up([[*peer, "0", *SMALL_CASES] for peer in peers] + trials, options.jobs)
-    collector.run(bench, [*common, f"--seconds={options.seconds}", *choice], suites)
+    collector.run(bench, ["--json", *kernel_sets, f"--seconds={options.seconds}", *choice], suites)
     for peer in peers:
         say(f"Running {Path(peer[-1]).name}")
         collector.run(peer, [str(options.seconds), *suites], suites)
