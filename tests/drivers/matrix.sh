@@ -94,7 +94,10 @@ for driver in "${drivers[@]}"; do
     table+=("$(row "$driver" - "FAILED: not installed")")
     continue
   fi
-  for kernels in best portable; do
+  kernel_choices=(best portable)
+  # These take the CPU shape unless told otherwise, and only the GPU shape uses sub-groups.
+  if [[ $driver == pocl* || $driver == intel ]]; then kernel_choices+=(gpu); fi
+  for kernels in "${kernel_choices[@]}"; do
     cells=()
     for area in "${areas[@]}"; do cells+=("$(run_area "$driver" "$kernels" "$area")"); done
     device=$(sed -n '/^Device: /{s///p;q}' "$logs/$driver.$kernels.${areas[0]}.log")

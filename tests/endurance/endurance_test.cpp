@@ -26,6 +26,7 @@ constexpr size_t long_form = 100000;
 constexpr size_t script_steps = 100, script_bytes = 8 << 20;  // A script ends at either.
 constexpr size_t buffer_bytes = 4 * script_bytes;
 constexpr long scratch_pools = 3;
+constexpr long heap_per_program = 256 << 10;  // Rare shapes go on adding programs to the caches for a long time.
 
 size_t setting(const char* name, size_t otherwise) {
   const char* value = std::getenv(name);
@@ -55,7 +56,7 @@ void add_random_search(Script& script, const Stock& stock, size_t work) {
   model::SharedVectors corpus = stock.corpora[script.below(stock.corpora.size())];
   if (script.one_in(40)) corpus = add_make_corpus(script, {script.up_to(500) - 1, 24});
   if (script.one_in(40)) corpus = add_append(script, corpus, script.up_to(300) - 1);
-  const size_t queries = script.up_to(std::min<size_t>(150, work / (corpus->shape.rows + 1) + 1));
+  const size_t queries = script.up_to(std::min<size_t>(150, 24 * work / (corpus->bytes.size() + 1000) + 1));
   add_knn(script, corpus, queries, script.up_to(script.one_in(10) ? 1000 : 30));
 }
 
@@ -188,7 +189,7 @@ TEST_CASE("random operations give the model's results, and hold no more at the e
 
   std::vector<long> growth;
   for (size_t lap = 0; lap < laps; ++lap) {
-    const long heap = heap_bytes();
+    const long heap = heap_bytes(), programs = interposer::references().programs;
     std::vector<std::future<std::string>> results;
     for (Worker& worker : workers) {
       const std::uint64_t first_seed = ((seed * laps + lap) * threads + results.size()) * 1000000;
@@ -201,7 +202,7 @@ TEST_CASE("random operations give the model's results, and hold no more at the e
     const interposer::References held = interposer::references();
     CHECK(held.events <= start.events + long{threads});
     CHECK(held.buffers <= start.buffers + long{threads} * scratch_pools);
-    growth.push_back(heap_bytes() - heap);
+    growth.push_back(heap_bytes() - heap - (held.programs - programs) * heap_per_program);
     if (rival) {
       std::cout << (lap + 1) * each * threads << " operations beside " << rival->launches() << " rival kernels; heap "
                 << heap_bytes() / 1024 << " KiB; " << to_string(held) << std::endl;
@@ -209,7 +210,7 @@ TEST_CASE("random operations give the model's results, and hold no more at the e
   }
   for (const Worker& worker : workers) CHECK(worker.most_scratch <= buffer_bytes);
 
-  // A lap that builds a program grows the heap, so look at the median lap. Only long laps rise above the noise.
+  // A compiler may take more than that, so look at the median lap. Only long laps rise above the noise.
   std::sort(growth.begin(), growth.end());
   if (rival) CHECK(growth[laps / 2 - 1] < static_cast<long>(16 * each * threads));
 }
