@@ -9,8 +9,8 @@
 
 #define QUERY_CHUNK_SIZE 1
 
-// Adds to each query's sums for the slab, which come as four vectors of four rows.
-INLINE void multiply_slab(const global uint4* slab, const global uint4* queries, uint chunks,
+// The sums of a slab, as four vectors of four rows, for each of `count` (a constant) queries.
+INLINE void multiply_slab(const global uint4* slab, const global uint4* queries, uint chunks, uint count,
                           int16 sums[TILE_QUERIES][4]) {
 #pragma unroll
   for (int i = 0; i < TILE_QUERIES * 4; ++i) sums[i / 4][i % 4] = 0;
@@ -18,6 +18,7 @@ INLINE void multiply_slab(const global uint4* slab, const global uint4* queries,
     const global uint16* quads = (const global uint16*)(slab + chunk * PANEL_ROWS);
 #pragma unroll
     for (size_t q = 0; q < TILE_QUERIES; ++q) {
+      if (q >= count) continue;
       const uint16 query = queries[q * chunks + chunk].s0123012301230123;
 #pragma unroll
       for (int quad = 0; quad < 4; ++quad) sums[q][quad] = dot4_lanes(query, quads[quad], sums[q][quad]);
@@ -38,7 +39,7 @@ kernel void widen_queries(RANGE(const int4, queries), RANGE(int4, widened), uint
   widened[widened_offset + 2 * i + 1] = as_int4(pairs >> 8);
 }
 
-INLINE void multiply_slab(const global uint4* slab, const global uint4* queries, uint chunks,
+INLINE void multiply_slab(const global uint4* slab, const global uint4* queries, uint chunks, uint count,
                           int16 sums[TILE_QUERIES][4]) {
 #pragma nounroll
   for (int quad = 0; quad < 4; ++quad) {
@@ -53,6 +54,7 @@ INLINE void multiply_slab(const global uint4* slab, const global uint4* queries,
         const int8 high_rows = as_int8(odd ? pairs[1] >> 8 : pairs[1] & (ushort)0xFF);
 #pragma unroll
         for (size_t q = 0; q < TILE_QUERIES; ++q) {
+          if (q >= count) continue;
           const int8 query = as_int8(queries[(q * chunks + chunk) * 2 + odd].s01230123);
           low[q] = dot2_lanes(query, low_rows, low[q]);
           high[q] = dot2_lanes(query, high_rows, high[q]);
@@ -66,7 +68,22 @@ INLINE void multiply_slab(const global uint4* slab, const global uint4* queries,
 
 #endif
 
-INLINE int16 add_pairs(int16 a, int16 b) { return (int16)(a.even, b.even) + (int16)(a.odd, b.odd); }
+// Adds each row's four lanes. Compilers would turn plain sums of neighbours into horizontal adds, which are slow and
+// reach only half of AVX-512's registers; these shuffles interleave instead.
+INLINE uint16 add_lanes(const int16 sums[4]) {
+  long8 halves[2];
+#pragma unroll
+  for (int i = 0; i < 2; ++i) {
+    const int16 a = sums[2 * i], b = sums[2 * i + 1];
+    halves[i] = as_long8(
+        (int16)(a.s0, b.s0, a.s1, b.s1, a.s4, b.s4, a.s5, b.s5, a.s8, b.s8, a.s9, b.s9, a.sc, b.sc, a.sd, b.sd) +
+        (int16)(a.s2, b.s2, a.s3, b.s3, a.s6, b.s6, a.s7, b.s7, a.sa, b.sa, a.sb, b.sb, a.se, b.se, a.sf, b.sf));
+  }
+  const long8 a = halves[0], b = halves[1];
+  return (as_uint16((long8)(a.s0, b.s0, a.s2, b.s2, a.s4, b.s4, a.s6, b.s6)) +
+          as_uint16((long8)(a.s1, b.s1, a.s3, b.s3, a.s5, b.s5, a.s7, b.s7)))
+      .s048c159d26ae37bf;
+}
 
 INLINE int greatest(int16 values) {
   const int8 eight = values.lo > values.hi ? values.lo : values.hi;
@@ -74,27 +91,40 @@ INLINE int greatest(int16 values) {
   return max(max(four.x, four.y), max(four.z, four.w));
 }
 
+// What turns a slab's dot products into merits.
+typedef struct {
+  int16 allowed;
+  uint16 terms;
+} SlabTerms;
+
+INLINE SlabTerms slab_terms(const Search* search, uint row) {
+  const uint16 lane_bits = (uint16)1 << (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+  const SlabTerms slab = {(allowed_rows(search, row / 32) >> row % 32 & lane_bits) != 0,
+                          search->weight ? as_uint16(vload16(0, search->terms + row)) : 0};
+  return slab;
+}
+
+INLINE int16 slab_merits(const Search* search, const SlabTerms* slab, const int16 sums[4]) {
+  const uint16 dots = add_lanes(sums);
+  return slab->allowed ? as_int16((search->weight == 2 ? dots + dots : dots) + slab->terms) : NO_MERIT;
+}
+
 // A block is one row or one slab. Grid: bands of queries x stripes of rows.
 kernel void score_cpu(SEARCH_PARAMETERS, MAXIMA_PARAMETERS, uint block_rows, uint band_queries, uint stripe_rows) {
   const Search search = SEARCH_ARGUMENTS;
-  const ulong first_query = (ulong)item_index(0) * band_queries, first_row = (ulong)item_index(1) * stripe_rows;
-  const uint end_query = min(first_query + band_queries, (ulong)query_count);
-  const uint end_row = min(first_row + stripe_rows, (ulong)rows);
-  const uint16 lane_bits = (uint16)1 << (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+  const uint first_query = item_index(0) * band_queries, first_row = item_index(1) * stripe_rows;
+  const uint end_query = min(first_query + band_queries, query_count), end_row = min(first_row + stripe_rows, rows);
 
-  for (ulong row = first_row; row < end_row; row += SLAB_ROWS) {
+  for (uint row = first_row; row < end_row; row += SLAB_ROWS) {
     const global uint4* slab = search.vectors + first_chunk(row, chunks, PANEL_ROWS);
-    const int16 allowed = (allowed_rows(&search, row / 32) >> row % 32 & lane_bits) != 0;
-    const uint16 row_terms = weight ? as_uint16(vload16(0, search.terms + row)) : 0;
-
-    for (ulong query = first_query; query < end_query; query += TILE_QUERIES) {
+    const SlabTerms row_terms = slab_terms(&search, row);
+    for (size_t query = first_query; query < end_query; query += TILE_QUERIES) {
       int16 sums[TILE_QUERIES][4];
-      multiply_slab(slab, search.queries + query * chunks * QUERY_CHUNK_SIZE, chunks, sums);
+      multiply_slab(slab, search.queries + query * chunks * QUERY_CHUNK_SIZE, chunks, TILE_QUERIES, sums);
 #pragma unroll
       for (int q = 0; q < TILE_QUERIES; ++q) {
         if (query + q >= end_query) continue;
-        const uint16 dots = as_uint16(add_pairs(add_pairs(sums[q][0], sums[q][1]), add_pairs(sums[q][2], sums[q][3])));
-        const int16 merits = allowed ? as_int16((weight == 2 ? dots + dots : dots) + row_terms) : NO_MERIT;
+        const int16 merits = slab_merits(&search, &row_terms, sums[q]);
         global int* out = maxima + maxima_offset + (query + q) * maxima_stride;
         if (block_rows == 1) {
           vstore16(merits, 0, out + row);
@@ -103,5 +133,21 @@ kernel void score_cpu(SEARCH_PARAMETERS, MAXIMA_PARAMETERS, uint block_rows, uin
         }
       }
     }
+  }
+}
+
+// rescore_blocks of steps.cl, for blocks that are slabs. Grid: queries.
+kernel void rescore_slabs(SEARCH_PARAMETERS, RANGE(const uint, blocks), RANGE(int, merits), uint chosen,
+                          uint first_block) {
+  const Search search = SEARCH_ARGUMENTS;
+  const size_t query = item_index(0);
+  for (size_t slot = query * chosen; slot < (query + 1) * chosen; ++slot) {
+    const uint block = blocks[blocks_offset + slot] - first_block, row = block * SLAB_ROWS;
+    if (block > (rows - 1) / SLAB_ROWS) continue;
+    const SlabTerms row_terms = slab_terms(&search, row);
+    int16 sums[TILE_QUERIES][4];
+    multiply_slab(search.vectors + first_chunk(row, chunks, PANEL_ROWS),
+                  search.queries + query * chunks * QUERY_CHUNK_SIZE, chunks, 1, sums);
+    vstore16(slab_merits(&search, &row_terms, sums[0]), slot, merits + merits_offset);
   }
 }

@@ -1,41 +1,75 @@
-// Scoring with mma.sync. A panel's chunks are already the instruction's operands, so a warp loads them straight from
-// global memory, 128 contiguous bytes at a time. It takes one tile of rows and TILE_QUERIES queries. The warps of a
-// group take the same rows for different queries, and share them through the first-level cache.
+// Scoring with mma.sync. A group takes one tile of rows and TILE_QUERIES queries, a quarter of them in each warp. Two
+// chunks of each vector make a stage, and asynchronous copies run several stages ahead. A panel's order already suits
+// ldmatrix, so the copies are contiguous.
+#include "common/nvidia_copy.clh"
 #include "knn/fragment.clh"
 
-#define FRAGMENTS (TILE_QUERIES / WARP_QUERIES)
-#define CHUNK_WORDS 4
+#define GROUP TILE_ROWS
+#define FRAGMENTS (TILE_QUERIES / WARP_QUERIES / (GROUP / WARP))
+#define STAGES 5
+#define STAGE_ROW_BYTES (2 * TILE_ROWS * CHUNK_BYTES)
+#define STAGE_BYTES (STAGE_ROW_BYTES + 2 * TILE_QUERIES * CHUNK_BYTES)
 
-// Grid: one warp for each tile of queries x tiles of rows.
-KERNEL(32 * WARPS) score_mma(SEARCH_PARAMETERS, MAXIMA_PARAMETERS) {
-  const Search search = SEARCH_ARGUMENTS;
-  const uint lane = lane_index(), first_query = item_index(0) / 32 * TILE_QUERIES, tile = group_index(1);
-  if (first_query >= query_count) return;
-  const global uint* row_words =
-      (const global uint*)(search.vectors + first_chunk(tile * TILE_ROWS, chunks, TILE_ROWS)) + lane;
-  const global uint* query_words =
-      (const global uint*)(search.queries + first_chunk(first_query, chunks, TILE_QUERIES)) + lane;
-
-  int sums[FRAGMENTS][FRAGMENT_SUMS] = {{0}};
-  for (uint chunk = 0; chunk < chunks; chunk += 2) {
-    uint2 row_operands[OCTETS];
+// Starts copying step `step`, if there is one. `rows` and `queries` point to this work-item's part of the first.
+INLINE void start_step(uint step, uint steps, const global uint4* rows, const global uint4* queries, uint stage) {
+  const uint to = stage + get_local_id(0) * CHUNK_BYTES;
+  if (step < steps) {
 #pragma unroll
-    for (int octet = 0; octet < OCTETS; ++octet) {
-      row_operands[octet] = (uint2)(row_words[32 * octet], row_words[32 * octet + TILE_ROWS * CHUNK_WORDS]);
+    for (int i = 0; i < 2 * TILE_ROWS; i += GROUP) copy16_async(to + i * CHUNK_BYTES, rows + step * 2 * TILE_ROWS + i);
+#pragma unroll
+    for (int i = 0; i < 2 * TILE_QUERIES; i += GROUP) {
+      copy16_async_cached(to + STAGE_ROW_BYTES + i * CHUNK_BYTES, queries + step * 2 * TILE_QUERIES + i);
     }
+  }
+  commit_copies();
+}
+
+INLINE void multiply_step(uint stage, int sums[FRAGMENTS][FRAGMENT_SUMS]) {
+  const uint lane = lane_index();
+  const uint query = warp_index() * FRAGMENTS * WARP_QUERIES + lane % 16, row = lane / 16 * 8 + lane % 8;
+  uint4 queries[FRAGMENTS];
+#pragma unroll
+  for (int f = 0; f < FRAGMENTS; ++f) {
+    queries[f] =
+        load_matrices(stage + STAGE_ROW_BYTES + (lane / 16 * TILE_QUERIES + query + f * WARP_QUERIES) * CHUNK_BYTES);
+  }
+#pragma unroll
+  for (int octet = 0; octet < OCTETS; octet += 2) {
+    const uint4 rows = load_matrices(stage + (lane / 8 % 2 * TILE_ROWS + row + octet * 8) * CHUNK_BYTES);
 #pragma unroll
     for (int f = 0; f < FRAGMENTS; ++f) {
-      const global uint* first = query_words + f * WARP_QUERIES * CHUNK_WORDS;
-      const global uint* second = first + TILE_QUERIES * CHUNK_WORDS;
-      const uint4 query_operand = (uint4)(first[0], first[32], second[0], second[32]);
-#pragma unroll
-      for (int octet = 0; octet < OCTETS; ++octet) mma_bytes(sums[f] + 4 * octet, query_operand, row_operands[octet]);
+      mma_bytes(sums[f] + 4 * octet, queries[f], rows.lo);
+      mma_bytes(sums[f] + 4 * octet + 4, queries[f], rows.hi);
     }
-    row_words += 2 * TILE_ROWS * CHUNK_WORDS;
-    query_words += 2 * TILE_QUERIES * CHUNK_WORDS;
+  }
+}
+
+// Grid: tiles of queries x tiles of rows.
+KERNEL(GROUP) score_mma(SEARCH_PARAMETERS, MAXIMA_PARAMETERS) {
+  local uint4 operands[STAGES * STAGE_BYTES / CHUNK_BYTES];
+  const Search search = SEARCH_ARGUMENTS;
+  const uint item = get_local_id(0), first_query = group_index(0) * TILE_QUERIES, tile = group_index(1);
+  const global uint4* row_chunks = search.vectors + first_chunk(tile * TILE_ROWS, chunks, TILE_ROWS) + item;
+  const global uint4* query_chunks = search.queries + first_chunk(first_query, chunks, TILE_QUERIES) + item;
+  const uint steps = chunks / 2, first_stage = local_address(operands),
+             last_stage = first_stage + (STAGES - 1) * STAGE_BYTES;
+
+  for (uint step = 0; step < STAGES - 1; ++step)
+    start_step(step, steps, row_chunks, query_chunks, first_stage + step * STAGE_BYTES);
+  prefetch_merit_inputs(&search, tile);
+  int sums[FRAGMENTS][FRAGMENT_SUMS] = {{0}};
+  uint stage = first_stage, free_stage = last_stage;
+  for (uint step = 0; step < steps; ++step) {
+    WAIT_COPIES(STAGES - 2);
+    local_barrier();
+    start_step(step + STAGES - 1, steps, row_chunks, query_chunks, free_stage);
+    multiply_step(stage, sums);
+    free_stage = stage;
+    stage = stage == last_stage ? first_stage : stage + STAGE_BYTES;
   }
 #pragma unroll
   for (int f = 0; f < FRAGMENTS; ++f) {
-    store_fragment(&search, tile, first_query + f * WARP_QUERIES, sums[f], maxima + maxima_offset, maxima_stride);
+    store_fragment(&search, tile, first_query + (warp_index() * FRAGMENTS + f) * WARP_QUERIES, sums[f],
+                   maxima + maxima_offset, maxima_stride);
   }
 }

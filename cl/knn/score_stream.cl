@@ -1,6 +1,9 @@
 // Scoring for a few queries on any GPU, at the speed of memory. A group takes one tile of rows and TILE_QUERIES
 // queries. Each work-item reads two rows from end to end, and its neighbours read the neighbouring chunks.
 #include "common/integer_dot.clh"
+
+// Longer batches of loads would waste registers, or arithmetic on the padding of short rows.
+#define BATCH (NATIVE_DOT4 && TILE_QUERIES == 1 ? 8 : 4)
 #include "knn/layout.clh"
 
 #define ITEM_ROWS 2
@@ -8,7 +11,7 @@
 
 // Grid: tiles of queries x tiles of rows.
 KERNEL(GROUP) score_stream(SEARCH_PARAMETERS, MAXIMA_PARAMETERS, uint block_rows) {
-  local int merits[TILE_QUERIES][TILE_ROWS];
+  local int merits[TILE_QUERIES * TILE_ROWS];
   const Search search = SEARCH_ARGUMENTS;
   const uint item = get_local_id(0), first_query = group_index(0) * TILE_QUERIES;
   const uint tile = group_index(1);
@@ -16,29 +19,33 @@ KERNEL(GROUP) score_stream(SEARCH_PARAMETERS, MAXIMA_PARAMETERS, uint block_rows
   const global uint4* query_chunks = search.queries + first_chunk(first_query, chunks, TILE_QUERIES);
 
   int dots[TILE_QUERIES][ITEM_ROWS] = {{0}};
-#pragma unroll 2
-  for (uint pair = 0; pair < chunks; pair += 2) {
+  for (uint chunk = 0; chunk < chunks; chunk += BATCH) {
+    uint4 row_bytes[ITEM_ROWS][BATCH];
 #pragma unroll
-    for (uint chunk = 0; chunk < 2; ++chunk) {
+    for (int r = 0; r < ITEM_ROWS; ++r) {
+      load_batch(row_chunks + first_chunk(r * GROUP, chunks, PANEL_ROWS) + chunk * PANEL_ROWS, PANEL_ROWS,
+                 chunks - chunk, 0, row_bytes[r]);
+    }
 #pragma unroll
-      for (int r = 0; r < ITEM_ROWS; ++r) {
-        const uint4 bytes = row_chunks[first_chunk(r * GROUP, chunks, PANEL_ROWS) + chunk * PANEL_ROWS];
+    for (int q = 0; q < TILE_QUERIES; ++q) {
+      uint4 query_bytes[BATCH];
+      load_batch(query_chunks + chunk * TILE_QUERIES + q, TILE_QUERIES, chunks - chunk, 0, query_bytes);
 #pragma unroll
-        for (int q = 0; q < TILE_QUERIES; ++q)
-          dots[q][r] = dot16(query_chunks[chunk * TILE_QUERIES + q], bytes, dots[q][r]);
+      for (int i = 0; i < BATCH * ITEM_ROWS; ++i) {
+        dots[q][i % ITEM_ROWS] =
+            dot16(query_bytes[i / ITEM_ROWS], row_bytes[i % ITEM_ROWS][i / ITEM_ROWS], dots[q][i % ITEM_ROWS]);
       }
     }
-    row_chunks += 2 * PANEL_ROWS;
-    query_chunks += 2 * TILE_QUERIES;
   }
 
 #pragma unroll
   for (int r = 0; r < ITEM_ROWS; ++r) {
     const uint row = r * GROUP + item;
 #pragma unroll
-    for (int q = 0; q < TILE_QUERIES; ++q) merits[q][row] = merit_of(&search, tile * TILE_ROWS + row, dots[q][r]);
+    for (int q = 0; q < TILE_QUERIES; ++q)
+      merits[q * TILE_ROWS + row] = merit_of(&search, tile * TILE_ROWS + row, dots[q][r]);
   }
   local_barrier();
-  store_maxima(&merits[0][0], TILE_ROWS, block_rows, min((uint)TILE_QUERIES, query_count - first_query), GROUP,
+  store_maxima(merits, TILE_ROWS, block_rows, min((uint)TILE_QUERIES, query_count - first_query), GROUP,
                maxima + maxima_offset + first_query * maxima_stride + tile * (TILE_ROWS / block_rows), maxima_stride);
 }

@@ -27,18 +27,30 @@ INLINE void advance(Ring* ring) {
   }
 }
 
-INLINE void fill_ring(const Search* search, Ring ring, uint first_tile, uint end_tile) {
-  const global uint4* from = search->vectors + first_chunk(first_tile * TILE_ROWS, search->chunks, TILE_ROWS);
-  const uint steps = (end_tile - first_tile) * (search->chunks / STAGE_CHUNKS);
-  for (uint step = 0; step < steps; ++step) {
-    if (PREFETCH_STAGES && step + PREFETCH_STAGES < steps) {
-      prefetch_bulk(from + PREFETCH_STAGES * STAGE_CHUNKS * TILE_ROWS, STAGE_BYTES);
+// The tiles of rows that one group takes.
+typedef struct {
+  uint first, end, step;
+} Stripe;
+
+// Interleaved stripes read memory a little faster, but split each sector of the maxima between groups.
+INLINE Stripe stripe_of(uint index, uint stripes, uint tiles, uint interleaved) {
+  const Stripe woven = {index, tiles, stripes}, solid = {tiles * index / stripes, tiles * (index + 1) / stripes, 1};
+  return interleaved ? woven : solid;
+}
+
+// A short ring cannot cover the latency of memory, so the next tile is then fetched into the L2 cache meanwhile.
+INLINE void fill_ring(const Search* search, Ring ring, Stripe stripe, uint prefetching) {
+  const size_t next_tile = (size_t)stripe.step * TILE_ROWS * search->chunks;
+  for (uint tile = stripe.first; tile < stripe.end; tile += stripe.step) {
+    const global uint4* from = search->vectors + first_chunk(tile * TILE_ROWS, search->chunks, TILE_ROWS);
+    for (uint chunk = 0; chunk < search->chunks; chunk += STAGE_CHUNKS) {
+      if (prefetching && tile + stripe.step < stripe.end) prefetch_bulk(from + next_tile, STAGE_BYTES);
+      mbarrier_wait(stage_read(&ring), ring.parity ^ 1);
+      mbarrier_arrive_expecting(stage_full(&ring), STAGE_BYTES);
+      copy_bulk(stage_data(&ring), from, STAGE_BYTES, stage_full(&ring));
+      from += STAGE_CHUNKS * TILE_ROWS;
+      advance(&ring);
     }
-    mbarrier_wait(stage_read(&ring), ring.parity ^ 1);
-    mbarrier_arrive_expecting(stage_full(&ring), STAGE_BYTES);
-    copy_bulk(stage_data(&ring), from, STAGE_BYTES, stage_full(&ring));
-    from += STAGE_CHUNKS * TILE_ROWS;
-    advance(&ring);
   }
 }
 
@@ -63,13 +75,13 @@ INLINE void multiply_tile(Ring* ring, uint queries, uint chunks, int sums[FRAGME
 }
 
 // Grid: tiles of queries x stripes of rows. The queries and `stages` (at most MAX_STAGES) stages fit in LOCAL_BYTES.
-KERNEL(CONSUMERS + 32) score_wgmma(SEARCH_PARAMETERS, MAXIMA_PARAMETERS, uint stages, uint stripes) {
+KERNEL(CONSUMERS + 32)
+score_wgmma(SEARCH_PARAMETERS, MAXIMA_PARAMETERS, uint stages, uint stripes, uint prefetching, uint interleaved) {
   local uint4 operands[LOCAL_BYTES / CHUNK_BYTES] __attribute__((aligned(128)));
   local ulong mbarriers[2 * MAX_STAGES + 1];
   const Search search = SEARCH_ARGUMENTS;
   const uint item = get_local_id(0), first_query = group_index(0) * WARPGROUPS * WARPGROUP_QUERIES;
-  const uint tiles = (rows - 1) / TILE_ROWS + 1, stripe = group_index(1);
-  const uint first_tile = tiles * stripe / stripes, end_tile = tiles * (stripe + 1) / stripes;
+  const Stripe stripe = stripe_of(group_index(1), stripes, (rows - 1) / TILE_ROWS + 1, interleaved);
   const uint warpgroup_bytes = WARPGROUP_QUERIES * CHUNK_BYTES * chunks;
   const uint queries_full = local_address(mbarriers + 2 * MAX_STAGES);
   Ring ring = {local_address(operands) + WARPGROUPS * warpgroup_bytes, local_address(mbarriers), stages, 0, 0};
@@ -89,7 +101,8 @@ KERNEL(CONSUMERS + 32) score_wgmma(SEARCH_PARAMETERS, MAXIMA_PARAMETERS, uint st
   if (warpgroup < WARPGROUPS) {
     int sums[FRAGMENT_SUMS] = {0};
     mbarrier_wait(queries_full, 0);
-    for (uint tile = first_tile; tile < end_tile; ++tile) {
+    for (uint tile = stripe.first; tile < stripe.end; tile += stripe.step) {
+      prefetch_merit_inputs(&search, tile);
       multiply_tile(&ring, local_address(operands) + warpgroup * warpgroup_bytes, chunks, sums);
       store_fragment(&search, tile, first_query + item / 32 * WARP_QUERIES, sums, maxima + maxima_offset,
                      maxima_stride);
@@ -98,6 +111,6 @@ KERNEL(CONSUMERS + 32) score_wgmma(SEARCH_PARAMETERS, MAXIMA_PARAMETERS, uint st
     mbarrier_arrive_expecting(queries_full, WARPGROUPS * warpgroup_bytes);
     copy_bulk(local_address(operands), search.queries + first_chunk(first_query, chunks, WARPGROUP_QUERIES),
               WARPGROUPS * warpgroup_bytes, queries_full);
-    fill_ring(&search, ring, first_tile, end_tile);
+    fill_ring(&search, ring, stripe, prefetching);
   }
 }

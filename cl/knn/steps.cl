@@ -1,6 +1,5 @@
 // The short steps around scoring and selection. No work-item here cooperates with another, so they serve any device.
-#include "common/integer_dot.clh"
-#include "knn/layout.clh"
+#include "knn/result.clh"
 
 // Up to 16 of `left` bytes, each after an exclusive or with `flip`, and then zeros.
 INLINE uint4 load_chunk(const global uchar* from, uint left, uint flip) {
@@ -28,21 +27,16 @@ kernel void pack_vectors(RANGE(const uchar, source), RANGE(uint4, packed), uint 
   packed[packed_offset + first_chunk(first + vector, chunks, panel) + chunk * panel] = bytes;
 }
 
-// The sum and the sum of squares of a stored vector's bytes, read as signed after an exclusive or with `flip`.
-INLINE uint2 moments(const global uint4* vector, uint chunks, uint panel, uint flip) {
-  const uint4 ones = 0x01010101u, signs = 0x80808080u;
-  int sum = 0, products = 0;  // Products of x and x + 128.
-#pragma unroll 8
-  for (uint chunk = 0; chunk < chunks; ++chunk) {
-    const uint4 bytes = vector[chunk * panel] ^ flip * ones;
-    sum = dot16(bytes, ones, sum);
-    products = dot16(bytes, bytes ^ signs, products);
+INLINE int term_of(const global uint4* vector, uint chunks, uint panel, bool is_signed, uint4 factors) {
+  uint term = factors.z;
+  for (uint chunk = 0; chunk < chunks; chunk += BATCH) {
+    uint4 bytes[BATCH];
+    load_batch(vector + chunk * panel, panel, chunks - chunk, 0, bytes);
+#pragma unroll
+    for (int i = 0; i < BATCH; ++i) term += term_share(bytes[i], is_signed, factors);
   }
-  return (uint2)(as_uint(sum), as_uint(products) - 128 * as_uint(sum));
+  return as_int(term);
 }
-
-// A term is a polynomial of the bytes, summed over the vector: factors.x * sum + factors.y * squares + factors.z.
-INLINE uint term_of(uint2 sums, uint4 factors) { return factors.x * sums.x + factors.y * sums.y + factors.z; }
 
 // Computes the terms of rows [first, end).
 kernel void compute_terms(RANGE(const uint4, vectors), RANGE(int, terms), uint first, uint end, uint chunks,
@@ -50,7 +44,7 @@ kernel void compute_terms(RANGE(const uint4, vectors), RANGE(int, terms), uint f
   if (item_index(0) >= end - first) return;
   const uint row = first + item_index(0);
   const global uint4* vector = vectors + vectors_offset + first_chunk(row, chunks, PANEL_ROWS);
-  terms[terms_offset + row] = as_int(term_of(moments(vector, chunks, PANEL_ROWS, 128), factors));
+  terms[terms_offset + row] = term_of(vector, chunks, PANEL_ROWS, false, factors);
 }
 
 // Scores each row of each query's chosen blocks, if it is among these rows. `blocks` is [query][chosen] and counts from
@@ -63,19 +57,22 @@ kernel void rescore_blocks(SEARCH_PARAMETERS, RANGE(const uint, blocks), RANGE(i
   const uint block = blocks[blocks_offset + query * chosen + (candidate >> block_shift)] - first_block;
   if (block > (rows - 1) >> block_shift) return;
 
-  const uint row = block << block_shift | (candidate & ((1u << block_shift) - 1));
+  const uint row = candidate_row(block, candidate, block_shift);
   const global uint4* row_chunks = search.vectors + first_chunk(row, chunks, PANEL_ROWS);
   const global uint4* query_chunks = search.queries + first_chunk(query, chunks, query_panel);
   int dot = 0;
-#pragma unroll 8
-  for (uint chunk = 0; chunk < chunks; ++chunk) {
-    dot = dot16(query_chunks[chunk * query_panel], row_chunks[chunk * PANEL_ROWS], dot);
+  for (uint chunk = 0; chunk < chunks; chunk += BATCH) {
+    uint4 row_bytes[BATCH], query_bytes[BATCH];
+    load_batch(row_chunks + chunk * PANEL_ROWS, PANEL_ROWS, chunks - chunk, 0, row_bytes);
+    load_batch(query_chunks + chunk * query_panel, query_panel, chunks - chunk, 0, query_bytes);
+#pragma unroll
+    for (int i = 0; i < BATCH; ++i) dot = dot16(query_bytes[i], row_bytes[i], dot);
   }
   merits[merits_offset + query * candidates + candidate] = merit_of(&search, row, dot);
 }
 
 // Turns each query's `found` best merits and their places into k scores and ids. A place is a row if block_shift is 0,
-// and else a candidate of rescore_blocks. `sign` is 1 for dot products and -1 for distances. Grid: `lanes` x queries.
+// and else a candidate of rescore_blocks. Grid: `lanes` x queries.
 kernel void write_results(RANGE(const int, merits), RANGE(const uint, places), RANGE(const uint, blocks),
                           RANGE(const uint4, queries), RANGE(int, scores), RANGE(uint, ids), uint query_count,
                           uint chunks, uint query_panel, uint4 factors, int sign, uint found, uint k, uint chosen,
@@ -83,22 +80,17 @@ kernel void write_results(RANGE(const int, merits), RANGE(const uint, places), R
   const uint lane = item_index(0), query = item_index(1);
   if (lane >= lanes || query >= query_count) return;
   const global uint4* query_chunks = queries + queries_offset + first_chunk(query, chunks, query_panel);
-  const int term = as_int(term_of(moments(query_chunks, chunks, query_panel, 0), factors));
+  const int term = term_of(query_chunks, chunks, query_panel, true, factors);
 
   for (ulong slot = lane; slot < k; slot += lanes) {
     const int merit = slot < found ? merits[merits_offset + query * found + slot] : NO_MERIT;
-    int score = sign > 0 ? INT_MIN : INT_MAX;
     uint id = NO_ROW;
     if (merit != NO_MERIT) {
-      uint row = places[places_offset + query * found + slot];
-      if (block_shift) {
-        const uint block = blocks[blocks_offset + query * chosen + (row >> block_shift)];
-        row = block << block_shift | (row & ((1u << block_shift) - 1));
-      }
-      score = weighted(merit, as_uint(sign), term);
-      id = first_id + row;
+      const uint place = places[places_offset + query * found + slot];
+      const uint block = block_shift ? blocks[blocks_offset + query * chosen + (place >> block_shift)] : place;
+      id = first_id + candidate_row(block, place, block_shift);
     }
-    scores[scores_offset + (ulong)query * k + slot] = score;
+    scores[scores_offset + (ulong)query * k + slot] = score_of(merit, sign, term);
     ids[ids_offset + (ulong)query * k + slot] = id;
   }
 }

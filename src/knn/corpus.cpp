@@ -24,26 +24,24 @@ void check_shape(const Checks& checks, const CorpusShape& shape) {
   checks.require_at_most("first_id", shape.first_id, max_indexed - shape.rows, "the ids that the rows leave free");
 }
 
-// With c a row's centred bytes and q a query's, the kernels compute d = q . (c + 128).
-Encoding encoding_of(const CorpusShape& shape, const Layout& layout) {
-  constexpr cl_uint bias = 128;
-  // Padding is stored as 0, a centred -128 in a row, so polynomials of a row run over the padded width.
-  const cl_uint constant = bias * bias * u32(layout.row_bytes());
+// With c a row's signed bytes and q a query's, the kernels compute d = q . (c + 128).
+Encoding encoding_of(const CorpusShape& shape) {
+  constexpr cl_uint bias = 128, minus_one = ~0U;
   Encoding encoding;
   (shape.type == Type::i8 ? encoding.row_flip : encoding.query_flip) = bias;
   if (shape.metric == Metric::l2) {
-    // |q - c|^2 = |q + 128|^2 - (2 d + sum of (128^2 - c^2))
+    // |q - c|^2 = |q + 128|^2 - (2 d + the sum of (128 - c) (c + 128))
     encoding.weight = 2;
     encoding.sign = -1;
-    encoding.row_factors = {{0, ~0U, constant, 0}};
-    encoding.query_factors = {{2 * bias, 1, bias * bias * u32(shape.dim), 0}};
+    encoding.row_factors = {{bias, minus_one, 0, 0}};
+    encoding.query_factors = {{bias, 1, bias * bias * u32(shape.dim), 0}};
   } else if (shape.type == Type::u8) {
-    // (q + 128) . (c + 128) = d + 128 * sum of (c + 128)
+    // (q + 128) . (c + 128) = d + 128 * the sum of (c + 128)
     encoding.weight = 1;
-    encoding.row_factors = {{bias, 0, constant, 0}};
+    encoding.row_factors = {{bias, 0, 0, 0}};
   } else {
-    // q . c = d - 128 * sum of q
-    encoding.query_factors = {{0U - bias, 0, 0, 0}};
+    // q . c = d - 128 * the sum of q
+    encoding.query_factors = {{bias * minus_one, 0, 0, 0}};
   }
   return encoding;
 }
@@ -149,7 +147,7 @@ Corpus Engine::make_corpus(const View& rows, const CorpusShape& shape, EventList
   none.shape = shape;
   none.shape.rows = 0;
   none.layout = knn::plan_layout(shape.dim, call.facts());
-  none.encoding = knn::encoding_of(shape, none.layout);
+  none.encoding = knn::encoding_of(shape);
   Corpus corpus;
   corpus.data_ = knn::extend(call, none, rows, shape.rows);
   return corpus;

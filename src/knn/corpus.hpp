@@ -26,8 +26,7 @@ struct Piece {
 };
 
 // Rows are stored unsigned and queries signed. With d their dot product, a row's merit is weight * d + its term, and
-// its score is sign * merit + the query's term. A term sums a polynomial over a vector's centred bytes (-128 to 127):
-// its factors are those of the sum, of the sum of squares and of 1.
+// its score is sign * merit + the query's term. cl/knn/result.clh says how factors make a term.
 struct Encoding {
   cl_uint row_flip = 0, query_flip = 0;  // 128 where the caller's bytes have the other signedness.
   cl_uint weight = 0;                    // 0 where d is the merit.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <numeric>
 
 #include "runtime/launch_planner.hpp"
@@ -24,17 +23,23 @@ constexpr std::size_t stream_tile_queries = 4;
 constexpr std::size_t most_streamed_queries = 8;
 constexpr std::size_t tiled_group_size = 256;
 constexpr std::size_t narrow_tile_queries = 32, wide_tile_queries = 128, most_narrow_queries = 64;
-constexpr std::size_t fragment_queries = 16;
+constexpr std::size_t narrow_mma_queries = 64, wide_mma_queries = 128;
 constexpr int least_mma_sm = 80;
 constexpr std::size_t most_warpgroups = 4, most_stage_chunks = 8, least_stages = 4;
+constexpr std::size_t wanted_ring_bytes = Ring::max_stages * 2 * tile_rows * chunk_bytes;  // More is slower.
 
 // Selection. Costs are in bytes of memory traffic, or what takes as long.
 constexpr std::size_t scratch_budget = 200 * mib;  // With top-k's fixed part and the pool's rounding, under 256 MiB.
-constexpr std::size_t wanted_batch = 256;          // Fewer queries would leave scoring waiting for memory.
+constexpr std::size_t full_batch = 256;            // Fewer queries leave scoring waiting for memory.
 constexpr std::size_t largest_batch = 32768;
 constexpr std::size_t largest_span = std::size_t{1} << 28;
-constexpr double selection_cost = 12;  // Of writing one value and passing top-k over it.
-constexpr double result_cost = 200;    // Of sorting and merging one result.
+constexpr std::size_t selection_cost = 12;  // Of writing one value and passing top-k over it.
+constexpr std::size_t result_cost = 500;    // Of sorting and merging one result.
+
+// Finishing in one launch.
+constexpr std::size_t wanted_runs = 128, most_runs = 512, least_run_blocks = 4;
+constexpr std::size_t usual_finish_group = 256;
+constexpr std::size_t most_finish_bytes = 1 * mib;
 
 std::size_t largest_segment_rows(const Layout& layout, const DeviceFacts& facts) {
   const std::size_t fitting = std::min(facts.max_buffer_bytes / layout.row_bytes(), index32_limit);
@@ -45,9 +50,10 @@ std::size_t largest_segment_rows(const Layout& layout, const DeviceFacts& facts)
 Ring plan_ring(std::size_t group_queries, const Layout& layout, const DeviceFacts& facts) {
   const std::size_t query_bytes = group_queries * layout.row_bytes();
   if (query_bytes >= facts.local_memory_bytes) return {};
+  const std::size_t bytes = std::min(facts.local_memory_bytes - query_bytes, wanted_ring_bytes);
   for (std::size_t chunks = most_stage_chunks; chunks > 0; chunks -= 2) {
-    const std::size_t stages = (facts.local_memory_bytes - query_bytes) / (chunks * tile_rows * chunk_bytes);
-    if (layout.chunks % chunks == 0 && stages >= least_stages) return {chunks, std::min(stages, Ring::max_stages)};
+    const std::size_t stages = bytes / (chunks * tile_rows * chunk_bytes);
+    if (layout.chunks % chunks == 0 && stages >= least_stages) return {chunks, stages, bytes < wanted_ring_bytes};
   }
   return {};
 }
@@ -64,8 +70,8 @@ Scoring plan_tensor_cores(std::size_t queries, const Layout& layout, const Devic
       }
     }
   }
-  const std::size_t warp_queries = queries <= fragment_queries ? fragment_queries : 2 * fragment_queries;
-  return {Scorer::mma, warp_queries, warp_queries};
+  const std::size_t tile_queries = queries <= narrow_mma_queries ? narrow_mma_queries : wide_mma_queries;
+  return {Scorer::mma, tile_queries, tile_queries};
 }
 
 Scoring plan_scoring(std::size_t queries, const Layout& layout, const DeviceFacts& facts) {
@@ -88,31 +94,48 @@ std::vector<std::size_t> block_sizes(Scorer scorer) {
   return {1, 8, 16, 32};
 }
 
-// Rows in equal spans, each short enough for a full batch where k allows one.
-std::size_t plan_span(const SearchShape& shape, std::size_t block_rows, std::size_t budget) {
-  const std::size_t for_maxima = budget * 3 / 4 / std::min(shape.queries, wanted_batch);
+// Rows in equal spans, each short enough for a batch of `queries` where k allows one.
+std::size_t plan_span(const SearchShape& shape, std::size_t block_rows, std::size_t queries, std::size_t budget) {
+  const std::size_t for_maxima = budget * 3 / 4 / std::min(shape.queries, queries);
   const std::size_t blocks = std::max(for_maxima / (sizeof(cl_int) * 5 / 4), 2 * shape.k);
   const std::size_t rows = std::max<std::size_t>(shape.rows, 1);
   const std::size_t spans = ceil_div(rows, std::min(blocks * block_rows, largest_span));
   return round_up(ceil_div(rows, spans), tile_rows);
 }
 
-double cost_per_query(const SearchShape& shape, std::size_t block_rows, std::size_t span_rows) {
-  const double rescoring = block_rows == 1 ? 0
-                                           : static_cast<double>(block_rows) *
-                                                     (static_cast<double>(shape.layout.row_bytes()) + selection_cost) +
-                                                 2 * result_cost;
-  return static_cast<double>(ceil_div(shape.rows, block_rows)) * selection_cost +
-         static_cast<double>(ceil_div(shape.rows, span_rows) * shape.k) * (rescoring + result_cost);
-}
-
-// Equal batches, of whole groups where a group fits.
+// Equal batches, of whole panels where a panel fits.
 std::size_t plan_batch(const SearchShape& shape, const SearchPlan& plan, std::size_t budget) {
   const std::size_t fitting = budget / scratch_per_query(shape, plan.block_rows, plan.span_rows);
   const std::size_t most = std::clamp<std::size_t>(fitting, 1, largest_batch);
   if (shape.queries <= most) return shape.queries;
-  const std::size_t unit = most >= plan.scoring.group_queries ? plan.scoring.group_queries : 1;
+  const std::size_t unit = most >= full_batch ? full_batch : std::min(plan.scoring.query_panel, floor_pow2(most));
   return round_up(ceil_div(shape.queries, ceil_div(shape.queries, most / unit * unit)), unit);
+}
+
+std::size_t cost_per_query(const SearchShape& shape, const SearchPlan& plan) {
+  const std::size_t row_bytes = shape.layout.row_bytes();
+  const std::size_t rescoring =
+      plan.block_rows == 1 ? 0 : plan.block_rows * (row_bytes + selection_cost) + 2 * result_cost;
+  const std::size_t scoring = shape.rows * row_bytes / std::min(plan.batch_queries, full_batch);
+  const std::size_t results = ceil_div(shape.rows, plan.span_rows) * std::min(shape.k, plan.span_rows);
+  return scoring + ceil_div(shape.rows, plan.block_rows) * selection_cost + results * (rescoring + result_cost);
+}
+
+// One group finishes a query if the candidates fit it, and if it is not left reading long after other units are idle.
+Finish plan_finish(const SearchShape& shape, const SearchPlan& plan, const DeviceFacts& facts) {
+  const bool in_one_piece = shape.segments == 1 && shape.rows <= plan.span_rows;
+  if (facts.shape == Shape::cpu || plan.block_rows == 1 || !in_one_piece) return {};
+
+  const std::size_t blocks = plan.span_rows / plan.block_rows, rescored = shape.k * plan.block_rows;
+  const std::size_t longest_run = floor_pow2(Finish::max_candidates / shape.k);
+  const std::size_t run_blocks =
+      std::max(least_run_blocks, std::min(ceil_pow2(ceil_div(blocks, std::max(wanted_runs, shape.k))), longest_run));
+  const bool fits = shape.k <= Finish::max_k && shape.layout.chunks <= Finish::max_chunks &&
+                    rescored <= Finish::max_candidates && blocks <= most_runs * run_blocks;
+  const bool few_queries = plan.batch_queries <= facts.compute_units;
+  const std::size_t bytes = blocks * sizeof(cl_int) + rescored * shape.layout.row_bytes();
+  if (!fits || (few_queries && bytes > most_finish_bytes)) return {};
+  return {few_queries ? facts.max_group_size : std::min(usual_finish_group, facts.max_group_size), run_blocks};
 }
 
 }  // namespace
@@ -152,18 +175,17 @@ std::size_t scratch_per_query(const SearchShape& shape, std::size_t block_rows, 
 
 SearchPlan plan_search(const SearchShape& shape, const DeviceFacts& facts) {
   const std::size_t budget = std::min(scratch_budget, facts.max_buffer_bytes / 2);
-  SearchPlan plan{plan_scoring(shape.queries, shape.layout, facts)};
-  double least_cost = std::numeric_limits<double>::infinity();
-  for (const std::size_t block_rows : block_sizes(plan.scoring.scorer)) {
-    const std::size_t span_rows = plan_span(shape, block_rows, budget);
-    if (const double cost = cost_per_query(shape, block_rows, span_rows); cost < least_cost) {
-      least_cost = cost;
-      plan.block_rows = block_rows;
-      plan.span_rows = span_rows;
+  SearchPlan plan, trial{plan_scoring(shape.queries, shape.layout, facts)};
+  for (const std::size_t block_rows : block_sizes(trial.scoring.scorer)) {
+    for (const std::size_t wanted_batch : {full_batch, full_batch / 2}) {
+      trial.block_rows = block_rows;
+      trial.span_rows = plan_span(shape, block_rows, wanted_batch, budget);
+      trial.batch_queries = plan_batch(shape, trial, budget);
+      if (plan.span_rows == 0 || cost_per_query(shape, trial) < cost_per_query(shape, plan)) plan = trial;
     }
   }
-  plan.batch_queries = plan_batch(shape, plan, budget);
   plan.scoring = plan_scoring(plan.batch_queries, shape.layout, facts);
+  plan.finish = plan_finish(shape, plan, facts);
   return plan;
 }
 
@@ -188,6 +210,7 @@ std::string route_name(const SearchShape& shape, const SearchPlan& plan, const D
     name = (facts.nvidia_sm != 0 ? "nvidia/" : "gpu/") + name + (facts.integer_dot ? "_dot" : "");
   }
   if (plan.block_rows > 1) name += "+blocks";
+  if (plan.finish.group_size != 0) name += "+fused";
   if (shape.rows > plan.span_rows) name += "+spans";
   return name;
 }

@@ -39,7 +39,8 @@ enum class Scorer { cpu, stream, tiled, mma, wgmma };
 // The sizes of cl/knn/score_wgmma.cl.
 struct Ring {
   static constexpr std::size_t warpgroup_queries = 64, max_stages = 16;
-  std::size_t stage_chunks = 0, stages = 0, prefetch = 8;
+  std::size_t stage_chunks = 0, stages = 0;
+  bool prefetching = false;
 };
 
 struct Scoring {
@@ -49,9 +50,17 @@ struct Scoring {
   Ring ring{};
 };
 
+// The sizes of cl/knn/finish.cl, which does all that follows scoring in 32 KiB of local memory.
+struct Finish {
+  static constexpr std::size_t max_chunks = 256, max_k = 128, max_candidates = 3328;
+  std::size_t group_size = 0;  // 0: it is not used.
+  std::size_t run_blocks = 0;
+};
+
 struct SearchShape {
   std::size_t rows = 0, queries = 0, k = 0;
   Layout layout;
+  std::size_t segments = 1;
 };
 
 struct SearchPlan {
@@ -59,6 +68,7 @@ struct SearchPlan {
   std::size_t block_rows = 1;     // 1: the merits themselves are kept, and nothing is scored twice.
   std::size_t span_rows = 0;      // Searched at a time; the spans' results are merged.
   std::size_t batch_queries = 0;  // Searched at a time.
+  Finish finish{};
 };
 
 SearchPlan plan_search(const SearchShape& shape, const DeviceFacts& facts);

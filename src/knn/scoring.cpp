@@ -13,7 +13,6 @@ constexpr std::size_t stream_group_size = 64;
 constexpr std::size_t tiled_group_size = 256;
 constexpr std::size_t exact_float_terms = 1024;
 constexpr std::size_t warp_size = 32;
-constexpr std::size_t mma_group_warps = 4;
 
 const Program& cpu_program(const Search& search) {
   return search.call.program("knn/score_cpu.cl", {{"PANEL_ROWS", search.corpus.layout.panel_rows},
@@ -58,23 +57,34 @@ void Search::score(const Piece& piece, const PackedQueries& queries, const Range
                                                      {"TILE_QUERIES", group_queries},
                                                      {"LONG_ROWS", layout.row_bytes() > exact_float_terms}}),
                  "score_tiled", Grid::groups({query_tiles, tiles}, {tiled_group_size}), plan.block_rows);
-    case Scorer::mma: {
-      const std::size_t warps = query_tiles == 1 ? 1 : std::min(mma_group_warps, facts.max_group_size / warp_size);
-      return run(call.program("knn/score_mma.cl",
-                              {{"TILE_QUERIES", group_queries}, {"WARPS", warps}, {"BLOCK_ROWS", plan.block_rows}}),
-                 "score_mma", Grid::groups({ceil_div(query_tiles, warps), tiles}, {warps * warp_size}));
-    }
+    case Scorer::mma:
+      return run(call.program("knn/score_mma.cl", {{"TILE_QUERIES", group_queries}, {"BLOCK_ROWS", plan.block_rows}}),
+                 "score_mma", Grid::groups({query_tiles, tiles}, {tile_rows}));
     case Scorer::wgmma: {
       const std::size_t warpgroups = group_queries / Ring::warpgroup_queries;
       const std::size_t stripes = plan_stripes(tiles, query_tiles, facts);
-      const Defines defines{{"WARPGROUPS", warpgroups},       {"STAGE_CHUNKS", plan.scoring.ring.stage_chunks},
-                            {"MAX_STAGES", Ring::max_stages}, {"LOCAL_BYTES", facts.local_memory_bytes},
-                            {"BLOCK_ROWS", plan.block_rows},  {"PREFETCH_STAGES", plan.scoring.ring.prefetch}};
+      const bool interleaved = queries.count <= Ring::warpgroup_queries;
+      const Defines defines{{"WARPGROUPS", warpgroups},
+                            {"STAGE_CHUNKS", plan.scoring.ring.stage_chunks},
+                            {"MAX_STAGES", Ring::max_stages},
+                            {"LOCAL_BYTES", facts.local_memory_bytes},
+                            {"BLOCK_ROWS", plan.block_rows}};
       return run(call.program("knn/score_wgmma.cl", defines, Target::sm_90a), "score_wgmma",
                  Grid::groups({query_tiles, stripes}, {(4 * warpgroups + 1) * warp_size}), plan.scoring.ring.stages,
-                 stripes);
+                 stripes, plan.scoring.ring.prefetching, interleaved);
     }
   }
+}
+
+void Search::rescore(const Piece& piece, const PackedQueries& queries, const Range& blocks, std::size_t chosen,
+                     std::size_t first_block, const Range& merits) const {
+  if (plan.scoring.scorer == Scorer::cpu) {
+    return launch(cpu_program(*this), "rescore_slabs", Grid::tasks({queries.count}), piece, queries.operands,
+                  queries.count, blocks, merits, u32(chosen), u32(first_block));
+  }
+  launch(steps_program(call, corpus.layout), "rescore_blocks", Grid::items({chosen * plan.block_rows, queries.count}),
+         piece, queries.bytes, queries.count, blocks, merits, u32(chosen), shift_of(plan.block_rows), u32(first_block),
+         u32(plan.scoring.query_panel));
 }
 
 }  // namespace clprim::detail::knn

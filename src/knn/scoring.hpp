@@ -5,6 +5,12 @@
 
 namespace clprim::detail::knn {
 
+inline cl_uint shift_of(std::size_t power_of_two) {
+  cl_uint shift = 0;
+  while (power_of_two >> shift > 1) ++shift;
+  return shift;
+}
+
 // A batch of queries, packed as the plan asks.
 struct PackedQueries {
   Range bytes;
@@ -25,6 +31,11 @@ struct Search {
 
   // Writes the best merit of each of the piece's blocks, as [query][block], and pads to whole tiles.
   void score(const Piece& piece, const PackedQueries& queries, const Range& maxima, std::size_t maxima_stride) const;
+
+  // Writes the merits of the rows of those `chosen` blocks of each query that lie in the piece, which starts at block
+  // `first_block`.
+  void rescore(const Piece& piece, const PackedQueries& queries, const Range& blocks, std::size_t chosen,
+               std::size_t first_block, const Range& merits) const;
 
   // Launches a kernel whose parameters start with SEARCH_PARAMETERS.
   template <class... Values>

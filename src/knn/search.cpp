@@ -13,94 +13,113 @@ namespace {
 
 constexpr std::size_t word = sizeof(cl_uint);
 
-// Each query's best rows of one span, best first.
-struct Best {
-  std::size_t count = 0;
-  Range merits;
-  Range places;  // Rows of the span, or, if there are blocks, places among those blocks' rows.
-  Range blocks;
-  std::size_t chosen_blocks = 0;
+// The search of one batch of queries through one span of rows. Its scratch is free again when it goes.
+class SpanSearch {
+ public:
+  SpanSearch(const Search& search, const PackedQueries& queries, std::size_t first_row, std::size_t k)
+      : search_(search),
+        scope_(search.call),
+        queries_(queries),
+        first_row_(first_row),
+        rows_(std::min(search.plan.span_rows, search.corpus.shape.rows - first_row)),
+        k_(k),
+        pieces_(pieces_of(search.corpus, first_row, first_row + rows_)) {}
+
+  void run(const Results& results) const {
+    if (rows_ == 0) return write_results({}, {}, results);
+    const Range maxima = score();
+    if (search_.plan.finish.group_size != 0) return finish(maxima, results);
+    const Ranked blocks = select(maxima, ceil_div(rows_, search_.plan.block_rows), padded_blocks());
+    if (search_.plan.block_rows == 1) return write_results(blocks, {}, results);
+
+    // In ascending order, so that a tie among the blocks' rows goes to the lower row.
+    const Ranked ordered = select(blocks.places, blocks.count, blocks.count, Order::smallest);
+    write_results(select(rescore(ordered), ordered.count * search_.plan.block_rows), ordered, results);
+  }
+
+ private:
+  // For each query, `count` i32 values in order, and where they stood.
+  struct Ranked {
+    Range values, places;
+    std::size_t count = 0;
+  };
+
+  Range scratch_per_query(std::size_t words) const { return search_.call.scratch(queries_.count * words, word); }
+  std::size_t first_block(const Piece& piece) const { return (piece.first_row - first_row_) / search_.plan.block_rows; }
+  std::size_t padded_blocks() const { return round_up(rows_, tile_rows) / search_.plan.block_rows; }
+  cl_uint block_shift() const { return shift_of(search_.plan.block_rows); }
+  cl_uint query_panel() const { return u32(search_.plan.scoring.query_panel); }
+  cl_uint first_id() const { return u32(search_.corpus.shape.first_id + first_row_); }
+
+  Ranked select(const Range& values, std::size_t columns, std::size_t stride = 0, Order order = Order::largest) const {
+    const std::size_t count = std::min(k_, columns);
+    const Ranked ranked{scratch_per_query(count), scratch_per_query(count), count};
+    record_top_k(search_.call, search_.facts, {values, {}, ranked.values, ranked.places},
+                 {queries_.count, columns, count, order, stride, Type::i32});
+    return ranked;
+  }
+
+  Range score() const {
+    const Range maxima = scratch_per_query(padded_blocks());
+    for (const Piece& piece : pieces_) search_.score(piece, queries_, maxima.from(first_block(piece)), padded_blocks());
+    return maxima;
+  }
+
+  Range rescore(const Ranked& blocks) const {
+    const Range merits = scratch_per_query(blocks.count * search_.plan.block_rows);
+    for (const Piece& piece : pieces_)
+      search_.rescore(piece, queries_, blocks.values, blocks.count, first_block(piece), merits);
+    return merits;
+  }
+
+  void write_results(const Ranked& best, const Ranked& blocks, const Results& results) const {
+    // Each lane works out the query's term for itself, so a CPU has few.
+    constexpr std::size_t cpu_lane_slots = 1024, gpu_lane_slots = 4, least_gpu_lanes = 32;
+    const std::size_t lanes = search_.facts.shape == Shape::cpu ? ceil_div(k_, cpu_lane_slots)
+                                                                : std::max(least_gpu_lanes, k_ / gpu_lane_slots);
+    const CorpusData& corpus = search_.corpus;
+    search_.call.launch(steps_program(search_.call, corpus.layout), "write_results",
+                        Grid::items({lanes, queries_.count}), best.values, best.places, blocks.values, queries_.bytes,
+                        results.scores, results.ids, u32(queries_.count), u32(corpus.layout.chunks), query_panel(),
+                        corpus.encoding.query_factors, corpus.encoding.sign, u32(best.count), u32(k_),
+                        u32(blocks.count), block_shift(), first_id(), u32(lanes));
+  }
+
+  void finish(const Range& maxima, const Results& results) const {
+    const CorpusData& corpus = search_.corpus;
+    const Finish& plan = search_.plan.finish;
+    const Defines defines{{"GROUP", plan.group_size},
+                          {"PANEL_ROWS", corpus.layout.panel_rows},
+                          {"MAX_CHUNKS", Finish::max_chunks},
+                          {"MAX_PARENTS", Finish::max_k},
+                          {"MAX_CANDIDATES", Finish::max_candidates}};
+    search_.launch(search_.call.program("knn/finish.cl", defines), "finish_search",
+                   Grid::groups({queries_.count}, {plan.group_size}), pieces_.front(), queries_.bytes, queries_.count,
+                   maxima, results.scores, results.ids, u32(padded_blocks()), shift_of(plan.run_blocks), block_shift(),
+                   query_panel(), corpus.encoding.query_factors, corpus.encoding.sign, u32(k_), first_id());
+  }
+
+  const Search& search_;
+  Call::ScratchScope scope_;
+  PackedQueries queries_;
+  std::size_t first_row_, rows_, k_;
+  std::vector<Piece> pieces_;
 };
-
-cl_uint shift_of(std::size_t power_of_two) {
-  cl_uint shift = 0;
-  while (power_of_two >> shift > 1) ++shift;
-  return shift;
-}
-
-// The places of the k first of each row of i32 values, and the values themselves if `kept` is given.
-void select(const Search& search, const Range& values, const Range& kept, const Range& places, TopK shape) {
-  shape.type = Type::i32;
-  record_top_k(search.call, search.facts, {values, {}, kept, places}, shape);
-}
-
-Best find_best(const Search& search, const PackedQueries& queries, std::size_t first_row, std::size_t rows,
-               std::size_t k) {
-  Call& call = search.call;
-  const std::size_t block_rows = search.plan.block_rows, stride = round_up(rows, tile_rows) / block_rows;
-  const std::size_t blocks = ceil_div(rows, block_rows), count = std::min(k, blocks);
-  const std::vector<Piece> pieces = pieces_of(search.corpus, first_row, first_row + rows);
-  const auto first_block = [&](const Piece& piece) { return (piece.first_row - first_row) / block_rows; };
-
-  const Range maxima = call.scratch(queries.count * stride, word);
-  for (const Piece& piece : pieces) search.score(piece, queries, maxima.from(first_block(piece)), stride);
-
-  const std::size_t candidates = count * block_rows, found = std::min(k, block_rows == 1 ? rows : candidates);
-  Best best{found, call.scratch(queries.count * found, word), call.scratch(queries.count * found, word), {}};
-  if (block_rows == 1) {
-    select(search, maxima, best.merits, best.places, {queries.count, blocks, found, Order::largest, stride});
-    return best;
-  }
-
-  // The chosen blocks go in ascending order, so that a tie among their rows goes to the lower row.
-  best.blocks = call.scratch(queries.count * count, word);
-  select(search, maxima, {}, best.places, {queries.count, blocks, count, Order::largest, stride});
-  select(search, best.places, best.blocks, best.merits, {queries.count, count, count, Order::smallest});
-
-  const Range merits = call.scratch(queries.count * candidates, word);
-  for (const Piece& piece : pieces) {
-    search.launch(steps_program(call, search.corpus.layout), "rescore_blocks", Grid::items({candidates, queries.count}),
-                  piece, queries.bytes, queries.count, best.blocks, merits, u32(count), shift_of(block_rows),
-                  u32(first_block(piece)), u32(search.plan.scoring.query_panel));
-  }
-  select(search, merits, best.merits, best.places, {queries.count, candidates, found});
-  best.chosen_blocks = count;
-  return best;
-}
-
-// Searches the rows of one span, from `first_row` on.
-void search_span(const Search& search, const PackedQueries& queries, std::size_t first_row, std::size_t k,
-                 const Results& results) {
-  const Call::ScratchScope scope(search.call);
-  const CorpusData& corpus = search.corpus;
-  const std::size_t rows = std::min(search.plan.span_rows, corpus.shape.rows - first_row);
-  const Best best = rows == 0 ? Best{} : find_best(search, queries, first_row, rows, k);
-
-  // Each lane works out the query's term for itself, so a CPU has few.
-  constexpr std::size_t gpu_lanes = 32, most_lane_slots = 1024;
-  const std::size_t lanes = std::max(search.facts.shape == Shape::cpu ? 1 : gpu_lanes, ceil_div(k, most_lane_slots));
-  search.call.launch(steps_program(search.call, corpus.layout), "write_results", Grid::items({lanes, queries.count}),
-                     best.merits, best.places, best.blocks, queries.bytes, results.scores, results.ids,
-                     u32(queries.count), u32(corpus.layout.chunks), u32(search.plan.scoring.query_panel),
-                     corpus.encoding.query_factors, corpus.encoding.sign, u32(best.count), u32(k),
-                     u32(best.chosen_blocks), shift_of(search.plan.block_rows), u32(corpus.shape.first_id + first_row),
-                     u32(lanes));
-}
 
 void search_batch(const Search& search, const Range& raw_queries, std::size_t count, std::size_t k,
                   const Results& results) {
   const Call::ScratchScope scope(search.call);
   const PackedQueries queries = search.pack_queries(raw_queries, count);
   const std::size_t rows = search.corpus.shape.rows, span_rows = search.plan.span_rows;
-  if (rows <= span_rows) return search_span(search, queries, 0, k, results);
+  if (rows <= span_rows) return SpanSearch(search, queries, 0, k).run(results);
 
   // Two pairs of lists take turns. A pair holds the best so far and the newest span's, and is merged into the other.
   const std::size_t list = count * k;
   Results pair{search.call.scratch(4 * list, word), search.call.scratch(4 * list, word)};
   Results other = pair.from(2 * list);
-  search_span(search, queries, 0, k, pair);
+  SpanSearch(search, queries, 0, k).run(pair);
   for (std::size_t row = span_rows; row < rows; row += span_rows) {
-    search_span(search, queries, row, k, pair.from(list));
+    SpanSearch(search, queries, row, k).run(pair.from(list));
     enqueue_merge(search.call, pair, row + span_rows < rows ? other : results,
                   {2, count, k, search.corpus.shape.metric});
     std::swap(pair, other);
@@ -114,7 +133,7 @@ struct Request {
 };
 
 std::string enqueue_search(Call& call, const DeviceFacts& facts, const CorpusData& corpus, const Request& request) {
-  const SearchShape shape{corpus.shape.rows, request.count, request.k, corpus.layout};
+  const SearchShape shape{corpus.shape.rows, request.count, request.k, corpus.layout, corpus.segments.size()};
   const Search search{call, facts, corpus, plan_search(shape, facts), request.filter};
   for (std::size_t first = 0; first < request.count; first += search.plan.batch_queries) {
     search_batch(search, request.queries.from(first * corpus.shape.dim),

@@ -47,24 +47,24 @@ std::size_t append(std::vector<std::size_t>& segments, std::size_t rows, const D
 }
 
 TEST_CASE("knn plan: NVIDIA's routes") {
-  CHECK_EQ(route(nvidia(90), 4), "nvidia/stream+blocks");
-  CHECK_EQ(route(nvidia(90), 5), "nvidia/wgmma+blocks");
-  CHECK_EQ(route(nvidia(90), 1024, 3328), "nvidia/wgmma+blocks");
-  CHECK_EQ(route(nvidia(90), 1024, 3329), "nvidia/mma+blocks");
-  CHECK_EQ(route(nvidia(80), 4), "nvidia/stream+blocks");
-  CHECK_EQ(route(nvidia(80), 5), "nvidia/mma+blocks");
-  CHECK_EQ(route(nvidia(75), 8), "nvidia/stream+blocks");
-  CHECK_EQ(route(nvidia(75), 9), "nvidia/tiled+blocks");
+  CHECK_EQ(route(nvidia(90), 4), "nvidia/stream+blocks+fused");
+  CHECK_EQ(route(nvidia(90), 5), "nvidia/wgmma+blocks+fused");
+  CHECK_EQ(route(nvidia(90), 1024, 3328), "nvidia/wgmma+blocks+fused");
+  CHECK_EQ(route(nvidia(90), 1024, 3329), "nvidia/mma+blocks+fused");
+  CHECK_EQ(route(nvidia(80), 4), "nvidia/stream+blocks+fused");
+  CHECK_EQ(route(nvidia(80), 5), "nvidia/mma+blocks+fused");
+  CHECK_EQ(route(nvidia(75), 8), "nvidia/stream+blocks+fused");
+  CHECK_EQ(route(nvidia(75), 9), "nvidia/tiled+blocks+fused");
 }
 
 TEST_CASE("knn plan: portable and CPU routes") {
   DeviceFacts gpu;
-  CHECK_EQ(route(gpu, 8), "gpu/stream+blocks");
-  CHECK_EQ(route(gpu, 9), "gpu/tiled+blocks");
+  CHECK_EQ(route(gpu, 8), "gpu/stream+blocks+fused");
+  CHECK_EQ(route(gpu, 9), "gpu/tiled+blocks+fused");
   gpu.integer_dot = true;
-  CHECK_EQ(route(gpu, 9), "gpu/tiled_dot+blocks");
+  CHECK_EQ(route(gpu, 9), "gpu/tiled_dot+blocks+fused");
   gpu.max_group_size = 128;
-  CHECK_EQ(route(gpu, 1024), "gpu/stream_dot+blocks");
+  CHECK_EQ(route(gpu, 1024), "gpu/stream_dot+blocks+fused");
 
   DeviceFacts x86 = cpu();
   CHECK_EQ(route(x86, 9), "cpu/plain+blocks");
@@ -88,7 +88,22 @@ TEST_CASE("knn plan: blocks shrink as k grows, and spans start as rows grow") {
     last = block_rows;
   }
   CHECK_EQ(last, 1);
-  CHECK_EQ(route(facts, 1024, 768, 10, 50000000), "nvidia/wgmma+blocks+spans");
+  CHECK_EQ(route(facts, 256, 2, 10, 8000000), "nvidia/wgmma+blocks+spans");
+  CHECK_EQ(route(facts, 256, 2, 20000, 260000), "nvidia/wgmma+spans");
+}
+
+TEST_CASE("knn plan: one launch finishes only what fits one group") {
+  const DeviceFacts facts = nvidia(90);
+  CHECK_EQ(route(facts, 1, 3, 128, 40000), "nvidia/stream+blocks+fused");
+  CHECK_EQ(route(facts, 1, 3, 129, 40000), "nvidia/stream+blocks");
+  CHECK_EQ(route(facts, 1, 4096, 1), "nvidia/stream+blocks+fused");
+  CHECK_EQ(route(facts, 1, 4097, 1), "nvidia/stream+blocks");
+  // A few queries would leave most compute units idle while theirs read the maxima of many rows.
+  CHECK_EQ(route(facts, 1, 768, 5, 7500000), "nvidia/stream+blocks");
+
+  SearchShape appended = shape_of(1000000, 768, 1, 10, facts);
+  appended.segments = 2;
+  CHECK_EQ(plan_search(appended, facts).finish.group_size, 0);
 }
 
 TEST_CASE("knn plan: the queries and the ring fit local memory at every dim") {

@@ -15,6 +15,9 @@ std::string scorer_for(std::size_t queries) {
   return test::family() + (tiled ? "/tiled" : "/stream") + (facts.integer_dot ? "_dot" : "");
 }
 
+// How a route ends when a small k goes through the blocks of one buffer.
+std::string through_blocks() { return test::family() == "cpu" ? "+blocks" : "+blocks+fused"; }
+
 // One count for each scoring kernel.
 std::vector<std::size_t> query_counts() {
   if (test::small()) return {1, 9};
@@ -32,7 +35,7 @@ TEST_CASE("knn: both sides of each threshold in the number of queries") {
   if (test::small()) counts = {1, 2, 9, 65};
   for (const std::size_t queries : counts) {
     Problem({few_rows, 20}, queries, block_k).check_search();
-    CHECK_EQ(test::route(), scorer_for(queries) + "+blocks");
+    CHECK_EQ(test::route(), scorer_for(queries) + through_blocks());
   }
 }
 
@@ -48,7 +51,7 @@ TEST_CASE("knn: every metric and type, with and without a filter, on each route"
             queries, k, choice);
         if (choice >= 4) problem.filter_at_random(choice);
         problem.check_search();
-        CHECK_EQ(test::route(), scorer_for(queries) + (k == block_k ? "+blocks" : ""));
+        CHECK_EQ(test::route(), scorer_for(queries) + (k == block_k ? through_blocks() : ""));
       }
     }
   }
@@ -146,6 +149,23 @@ TEST_CASE("knn: larger blocks") {
   }
 }
 
+TEST_CASE("knn: both sides of what one group can finish") {
+  if (test::small() || test::family() == "cpu")
+    return test::skip("only GPU kernels finish in one launch, on many rows");
+  for (const std::size_t k : {128, 129}) {
+    Problem problem({40000, 3}, 1, k);
+    problem.filter_at_random(1);
+    problem.check_search();
+    CHECK(route_has("+blocks"));
+    CHECK_EQ(route_has("+fused"), k == 128);
+  }
+  for (const std::size_t dim : {4096, 4097}) {
+    Problem({4000, dim, Metric::l2}, 1, 1).check_search();
+    CHECK(route_has("+blocks"));
+    CHECK_EQ(route_has("+fused"), dim == 4096);
+  }
+}
+
 TEST_CASE("knn: k up to 50,000") {
   if (test::small()) return test::skip("a large k is too slow here");
   for (const std::size_t k : {257, 2048, 2051, 50000}) Problem({60000, 5}, 2, k).check_search();
@@ -160,8 +180,8 @@ TEST_CASE("knn: queries in several batches") {
 
 TEST_CASE("knn: rows in several spans, within the scratch bound") {
   if (test::small() || emulated()) return test::skip("several spans need too many rows");
-  // Only every score of a very large k fills three spans with this few rows.
-  for (Problem problem : {Problem({260000, 2}, 256, 6000), Problem({4100000, 2, Metric::l2, Type::i8, 9}, 256, 10)}) {
+  // With the larger k every score is kept, and far fewer rows make a span.
+  for (Problem problem : {Problem({260000, 2}, 256, 20000), Problem({8000000, 2, Metric::l2, Type::i8, 9}, 256, 10)}) {
     problem.filter_at_random(2);
     problem.check_search(85);
     CHECK(route_has("+spans"));
