@@ -17,11 +17,12 @@ def main() -> None:
     options = parser.parse_args()
     try:
         run = load(options.results)
+        tables = markdown(run)
     except (OSError, ValueError) as error:
         sys.exit(f"{options.results}: {error}")
     except (KeyError, TypeError):
-        sys.exit(f"{options.results}: these are not the benchmark's results")
-    print(markdown(run))
+        sys.exit(f"{options.results}: these are not results of this version of the benchmark")
+    print(tables)
 
     if options.charts:
         try:

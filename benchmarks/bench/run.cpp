@@ -42,7 +42,7 @@ bool run(const std::vector<Row>& rows, const RunOptions& options) {
   std::vector<KernelSet> kernel_sets;
   for (const std::string& choices : options.kernel_sets) kernel_sets.push_back(device.kernel_set(choices));
 
-  Table table(std::cout);
+  Table table(std::cout, rows);
   bool good = true;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const auto complain = [&](const char* outcome, const std::string& reason) {

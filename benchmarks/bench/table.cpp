@@ -7,7 +7,7 @@
 namespace bench {
 namespace {
 
-constexpr int case_width = 48, kernels_width = 10, time_width = 10, percent_width = 7, floor_width = 14;
+constexpr int kernels_width = 9, time_width = 10, number_width = 9, percent_width = 7, floor_width = 13;
 constexpr const char* ways[] = {"pageable", "pinned", "resident"};
 
 std::string fixed(double value, int decimals) {
@@ -30,24 +30,33 @@ Record sibling(const std::vector<Record>& records, const Record& of, const std::
   return found == records.end() ? Record{} : *found;
 }
 
+// A variant shows only what sets it apart.
+std::string label_of(const Case& settings, const Row& row) {
+  const std::string changes = settings.changes_from(row.cases.front());
+  return changes.empty() ? settings.text() : "  " + changes;
+}
+
 struct Line {
   std::string name, kernels, host, pageable, pinned, transfers, resident, spread, noise, first_call, scratch, launches,
       floor_time, floor, route;
 };
 
-void print(std::ostream& out, const Suite& suite, const Line& line) {
+void print(std::ostream& out, int case_width, const Suite& suite, const Line& line) {
   const auto cell = [&](int width, const std::string& text) { out << ' ' << std::setw(width - 1) << text; };
   out << std::left << std::setw(case_width) << line.name;
   cell(kernels_width, line.kernels);
   out << std::right;
-  if (suite.host) cell(time_width, line.host);
+  if (suite.host) cell(number_width, line.host);
   if (suite.transfers) {
     for (const std::string& time : {line.pageable, line.pinned, line.transfers}) cell(time_width, time);
   }
-  cell(time_width, line.resident);
+  cell(number_width, line.resident);
   for (const std::string& percent : {line.spread, line.noise}) cell(percent_width, percent);
-  for (const std::string& number : {line.first_call, line.scratch, line.launches, line.floor_time})
-    cell(time_width, number);
+  cell(number_width, line.first_call);
+  if (!suite.transfers) {
+    for (const std::string& number : {line.scratch, line.launches}) cell(number_width, number);
+  }
+  cell(number_width, line.floor_time);
   out << std::left;
   cell(floor_width, line.floor);
   out << ' ' << line.route << std::endl;
@@ -55,11 +64,18 @@ void print(std::ostream& out, const Suite& suite, const Line& line) {
 
 }  // namespace
 
+Table::Table(std::ostream& out, const std::vector<Row>& rows) : out_(out) {
+  for (const Row& row : rows) {
+    for (const Case& variant : row.cases)
+      case_width_ = std::max(case_width_, static_cast<int>(label_of(variant, row).size()));
+  }
+}
+
 void Table::print_heading(const Suite& suite) {
   out_ << "\nSuite " << suite.name << ": median microseconds a call";
   if (suite.transfers) out_ << "; \"transfers\" is the pageable round trip around an empty kernel";
   out_ << '\n';
-  print(out_, suite,
+  print(out_, case_width_, suite,
         {"case", "kernels", "CPU", "pageable", "pinned", "transfers", "resident", "spread", "A/A", "first", "scratch",
          "x launch", "floor", "", "route"});
 }
@@ -70,13 +86,12 @@ void Table::add(const Row& row, const std::vector<Record>& records) {
   for (const Record& record : records) {
     if (record.word("kind") != "resident") continue;
     const Case settings(record.word("case"));
-    const std::string changes = settings.changes_from(row.cases.front());
     const auto time_of = [&](const char* kind, const char* field = "median_us") {
       return figure(sibling(records, record, kind).number(field));
     };
-    print(out_, row.suite,
-          {changes.empty() ? settings.text() : "  " + changes, record.word("arm"), time_of("host"), time_of("pageable"),
-           time_of("pinned"), time_of("pageable", "floor_us"), time_of("resident"), percent_text(record, "spread"),
+    print(out_, case_width_, row.suite,
+          {label_of(settings, row), record.word("arm"), time_of("host"), time_of("pageable"), time_of("pinned"),
+           time_of("pageable", "floor_us"), time_of("resident"), percent_text(record, "spread"),
            percent_text(record, "noise"), time_of("resident", "first_call_us"),
            fixed(record.number("scratch_bytes") / 1024, 0) + "K", figure(record.number("launch_ratio")),
            time_of("resident", "floor_us"), record.word("floor"), record.word("route")});

@@ -13,7 +13,7 @@ namespace bench {
 
 class Table {
  public:
-  explicit Table(std::ostream& out) : out_(out) {}
+  Table(std::ostream& out, const std::vector<Row>& rows);
 
   void add(const Row& row, const std::vector<Record>& records);
   // Says from which size OpenCL beat the CPU twin, if round trips were timed.
@@ -30,6 +30,7 @@ class Table {
   void note_wins(const Case& settings, const Record& resident, const std::vector<Record>& records);
 
   std::ostream& out_;
+  int case_width_ = 0;
   std::string suite_;
   std::vector<Wins> wins_;
 };
