@@ -16,11 +16,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from reporting.results import Record, gather, unique
+from reporting.results import Record, gather, settings_of, unique
 from reporting.tables import markdown
 
 HERE = Path(__file__).resolve().parent
 MANY_VARIANTS = 5  # A row with this many needs programs enough for a process of its own.
+OWN_SETTINGS = {"offset", "output_offset", "kept", "data", "metric"}  # No peer would solve the same problem.
 SMALL_CASES = ["scan n=4096", "compaction n=4096", "top_k rows=1 columns=256 k=8", "matmul m=1 k=256 n=65536"]
 
 
@@ -138,8 +139,8 @@ def main() -> None:
     rows = [line.split("\t") for line in output_of([*bench, "--list", *choice]).splitlines()]
     suites: dict[str, list[str]] = {}
     for suite, company, text in rows:
-        if company == "peers":
-            case = text.split(" | ")[0]
+        case = text.split(" | ")[0]
+        if company == "peers" and OWN_SETTINGS.isdisjoint(settings_of(case)):
             suites[case] = unique([*suites.get(case, []), suite])
     peers = list(peer_commands(device, programs)) if suites else []
 

@@ -43,6 +43,8 @@ def top_k(settings: Settings) -> list[Arm]:
 
 def knn(settings: Settings) -> list[Arm]:
     rows, dim, count, k = sizes(settings, "rows", "dim", "queries", "k")
+    if rows % 8 != 0 or dim % 8 != 0:  # torch._int_mm refuses these.
+        return []
     corpus = torch.randint(-128, 128, (rows, dim), dtype=torch.int8, device="cuda")
     queries = torch.randint(-128, 128, (max(count, INT_MM_ROWS), dim), dtype=torch.int8, device="cuda")
     sample = [0, count - 1]

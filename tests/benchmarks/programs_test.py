@@ -15,8 +15,9 @@ ROWS = [
     "scan n=256",
     "scan n=5000",
     "compaction n=5000",
+    "compaction n=5000 kept=1",
     "top_k rows=3 columns=700 k=9 | data=ascending | data=narrow",
-    "knn rows=300 dim=20 queries=5 k=9 | appends=3",
+    "knn rows=320 dim=32 queries=5 k=9 | appends=3",
     "matmul m=3 k=512 n=512 type=f32",
 ]
 
@@ -73,7 +74,8 @@ class Programs(unittest.TestCase):
         self.assertEqual(done.returncode, 0, done.stderr)
         records = [json.loads(line) for line in self.results.read_text().splitlines()]
         for kind in ("resident", "pageable", "pinned", "host"):
-            self.assertEqual([record["check"] for record in records if record["kind"] == kind], ["right"] * 9)
+            self.assertEqual([record["check"] for record in records if record["kind"] == kind], ["right"] * 10)
+        self.assertNotIn("kept", "".join(record["case"] for record in records if record["kind"] == "peer"))
         self.assertEqual(script("report.py", self.results).stdout, done.stdout)
 
     def test_ratios_and_crossover(self) -> None:
