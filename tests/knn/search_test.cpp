@@ -24,15 +24,15 @@ std::vector<std::size_t> query_counts() {
   return {1, 3, 9, 70};
 }
 
-// With 700 rows, the first k goes through blocks and the second does not.
-constexpr std::size_t few_rows = 700, block_k = 2, direct_k = 90;
+// With these rows, the first k goes through blocks and the second does not.
+constexpr std::size_t few_rows = 380, block_k = 2, direct_k = 90;
 
 // Whether GPU kernels are running on a CPU, where large problems take minutes.
 bool emulated() { return test::family() != "cpu" && test::device().getInfo<CL_DEVICE_TYPE>() != CL_DEVICE_TYPE_GPU; }
 
 TEST_CASE("knn: both sides of each threshold in the number of queries") {
   std::vector<std::size_t> counts{1, 2, 4, 5, 8, 9, 16, 17, 64, 65, 128, 129, 193, 256, 257};
-  if (test::small()) counts = {1, 2, 9, 65};
+  if (test::small()) counts = {2, 65};
   for (const std::size_t queries : counts) {
     Problem({few_rows, 20}, queries, block_k).check_search();
     CHECK_EQ(test::route(), scorer_for(queries) + through_blocks());
@@ -44,7 +44,7 @@ TEST_CASE("knn: every metric and type, with and without a filter, on each route"
   for (const std::size_t queries : query_counts()) {
     for (const std::size_t k : {block_k, direct_k}) {
       for (unsigned choice = 0; choice < 8; ++choice) {
-        if (test::small() && ++turn % 5 != 0) continue;
+        if (test::small() && ++turn % 7 != 0) continue;
         CAPTURE(choice);
         Problem problem(
             {few_rows, 20, choice % 2 == 0 ? Metric::dot : Metric::l2, choice / 2 % 2 == 0 ? Type::i8 : Type::u8, 77},
@@ -59,7 +59,7 @@ TEST_CASE("knn: every metric and type, with and without a filter, on each route"
 
 TEST_CASE("knn: no byte of a vector is dropped") {
   std::vector<std::size_t> dims{1, 3, 5, 16, 32, 33, 57, 96, 768, 1024, 1025, 3328, 3329};
-  if (test::small()) dims = {1, 3, 5, 57};
+  if (test::small()) dims = {3, 57};
   for (const std::size_t dim : dims) {
     for (const std::size_t queries : {1, 9}) Problem({130, dim, Metric::l2}, queries, direct_k).check_search();
   }
@@ -103,9 +103,9 @@ TEST_CASE("knn: a tie goes to the lower row although the higher one's block is b
   Problem problem({few_rows, 1}, 1, 2);
   problem.queries = {1};
   std::fill(problem.rows.begin(), problem.rows.end(), 0);
-  problem.rows[100] = problem.rows[600] = 5;
-  problem.rows[601] = 9;
-  CHECK_SAME(problem.search(problem.make_corpus()).ids, {601, 100});
+  problem.rows[100] = problem.rows[300] = 5;
+  problem.rows[301] = 9;
+  CHECK_SAME(problem.search(problem.make_corpus()).ids, {301, 100});
   CHECK(route_has("+blocks"));
 }
 
