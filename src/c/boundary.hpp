@@ -88,7 +88,7 @@ cl_int create(const char* operation, Object** handle, Body body) noexcept {
   give<Object*>(handle, nullptr);
   return guard(operation, [&](const Boundary& boundary) {
     Object*& result = boundary.required("the pointer for the new handle", handle);
-    result = new Object(body(boundary));
+    result = new Object(body(boundary));  // NOLINT(bugprone-unhandled-exception-at-new): guard handles it.
   });
 }
 

@@ -1,5 +1,4 @@
-// clprim._core: the Engine and the host functions, on integers and NumPy arrays. The package's Python files turn
-// PyOpenCL arrays into these arguments.
+// clprim._core: the Engine and the host functions. The package's Python files work out their shapes and options.
 //
 // PyOpenCL's wheels bundle their own ICD loader, and this module links the system's. That is sound because a loader
 // finds the driver through the handle that it is given, and every handle here descends from PyOpenCL's queue.
@@ -9,42 +8,28 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 
-#include <algorithm>
 #include <functional>
 #include <mutex>
 
+#include "call.hpp"
 #include "clprim/detail/engine.hpp"
 
 namespace nb = nanobind;
 using namespace clprim;
 using detail::Engine;
 using detail::EventList;
+using python::Call;
 using std::size_t;
 
 namespace {
 
-// A buffer's handle and an offset in elements, or None for an argument left out.
-using Place = std::optional<std::pair<std::uintptr_t, size_t>>;
-
 template <class T>
 using HostArray = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
-
-template <class Handle>
-Handle handle_at(std::uintptr_t address) {
-  return reinterpret_cast<Handle>(address);  // NOLINT(performance-no-int-to-ptr)
-}
-
-View view(const Place& place) {
-  return place ? View(detail::Buffer::share(handle_at<cl_mem>(place->first)), place->second) : View();
-}
-
-// The reference goes to the caller.
-std::uintptr_t address_of(detail::Event event) { return reinterpret_cast<std::uintptr_t>(event.detach()); }
 
 // Other Python threads run while the engine builds a program or waits, and take turns if they share it.
 class SharedEngine {
  public:
-  explicit SharedEngine(std::uintptr_t queue) : engine_(handle_at<cl_command_queue>(queue)) {}
+  explicit SharedEngine(nb::handle queue) : engine_(static_cast<cl_command_queue>(python::handle_of(queue))) {}
 
   template <class Body>
   auto use(Body body) {
@@ -53,25 +38,31 @@ class SharedEngine {
     return body(engine_);
   }
 
-  // `waits` holds pyopencl.Events. Arrays often share one, and the driver is asked about each that is passed on.
+  // `body` takes the engine and the call's waits.
   template <class Body>
-  auto after(const nb::list& waits, Body body) {
-    std::vector<cl_event> events;
-    for (const nb::handle wait : waits) {
-      const auto event = handle_at<cl_event>(nb::cast<std::uintptr_t>(wait.attr("int_ptr")));
-      if (std::find(events.begin(), events.end(), event) == events.end()) events.push_back(event);
+  auto run(const Call& call, Body body) {
+    const std::vector<cl_event> waits = call.waits(own_events_);
+    try {
+      return use([&](Engine& engine) { return body(engine, EventList{waits.data(), waits.size()}); });
+    } catch (const Error& error) {
+      call.fail(error);
     }
-    return use([&](Engine& engine) { return body(engine, EventList{events.data(), events.size()}); });
   }
 
   template <class Body>
-  std::uintptr_t enqueue(const nb::list& waits, Body body) {
-    return address_of(after(waits, body));
+  void enqueue(Call& call, Body body) {
+    own_events_.add(call.finish(run(call, body)));
+  }
+
+  void close() {
+    own_events_ = {};
+    use(std::mem_fn(&Engine::close));
   }
 
  private:
   Engine engine_;
   std::mutex mutex_;
+  python::OwnEvents own_events_;  // Guarded by the GIL.
 };
 
 template <class Body>
@@ -101,10 +92,7 @@ void translate_error(const std::exception_ptr& exception, void* /*payload*/) {
   try {
     std::rethrow_exception(exception);
   } catch (const Error& error) {
-    // A driver's build log need not be UTF-8.
-    const std::string text = error.what();
-    const nb::object message = nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "replace");
-    const nb::object raised = nb::module_::import_("clprim._errors").attr("error_for")(message, error.status());
+    const nb::object raised = python::to_exception(error);
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }
@@ -174,20 +162,34 @@ void bind_handles(nb::module_& module) {
              return nb::make_tuple(shape.rows, shape.dim, shape.metric, shape.type, shape.first_id);
            })
       .def("device_bytes", &Corpus::device_bytes)
-      .def("ready", [](const Corpus& self) { return address_of(Engine::ready(self)); });
+      .def("ready", [](const Corpus& self) { return python::to_pyopencl(Engine::ready(self)); });
 
   nb::class_<QuantWeights>(module, "Weights")
       .def("shape", [](const QuantWeights& self) { return nb::make_tuple(self.experts(), self.n(), self.k()); })
       .def("expert", &QuantWeights::expert)
       .def("device_bytes", &QuantWeights::device_bytes)
-      .def("ready", [](const QuantWeights& self) { return address_of(Engine::ready(self)); });
+      .def("ready", [](const QuantWeights& self) { return python::to_pyopencl(Engine::ready(self)); });
+}
+
+void bind_call(nb::module_& module) {
+  const auto any = nb::arg().none();
+  nb::class_<View>(module, "View").def(nb::init<>());
+  nb::class_<Call>(module, "Call")
+      .def(nb::init<nb::handle, nb::handle, nb::handle, nb::handle, nb::handle>(), any, any, any, any, any)
+      .def_prop_ro("operation", &Call::operation)
+      .def("check", &Call::check, any, any, any, any)
+      .def("output", &Call::output, any, any, any, any)
+      .def("strided", &Call::strided)
+      .def("packed", &Call::packed)
+      .def("records", &Call::records)
+      .def("optional", &Call::optional, any, any, any, any);
 }
 
 using Bound = nb::class_<SharedEngine>;
-using Waits = const nb::list&;
+using Array = const View&;
 
 void bind_upkeep(Bound& bound) {
-  bound.def(nb::init<std::uintptr_t>());
+  bound.def(nb::init<nb::handle>());
   bound.def("prepare", [](SharedEngine& self, Operation operation, std::optional<Type> type) {
     self.use([&](Engine& engine) { type ? engine.prepare(operation, *type) : engine.prepare(operation); });
   });
@@ -200,69 +202,65 @@ void bind_upkeep(Bound& bound) {
   bound.def("last_route", [](SharedEngine& self) { return self.use(std::mem_fn(&Engine::last_route)); });
   bound.def("scratch_bytes", [](SharedEngine& self) { return self.use(std::mem_fn(&Engine::scratch_bytes)); });
   bound.def("release_scratch", [](SharedEngine& self) { self.use(std::mem_fn(&Engine::release_scratch)); });
-  bound.def("close", [](SharedEngine& self) { self.use(std::mem_fn(&Engine::close)); });
+  bound.def("close", &SharedEngine::close);
 }
 
 void bind_pipeline(Bound& bound) {
-  bound.def("scan", [](SharedEngine& self, Waits waits, detail::ScanKind kind, Place input, Place output, size_t count,
-                       Type type, Place device_count) {
-    return self.enqueue(waits, [&](Engine& engine, EventList events) {
-      const Elements elements{count, type, view(device_count)};
-      return input == output ? engine.scan_in_place(kind, view(input), elements, events)
-                             : engine.scan(kind, view(input), view(output), elements, events);
+  bound.def("scan", [](SharedEngine& self, Call& call, detail::ScanKind kind, Array input, Array output, size_t count,
+                       Type type, Array device_count) {
+    self.enqueue(call, [&](Engine& engine, EventList waits) {
+      const Elements elements{count, type, device_count};
+      const bool in_place = input.buffer() == output.buffer() && input.offset() == output.offset();
+      return in_place ? engine.scan_in_place(kind, input, elements, waits)
+                      : engine.scan(kind, input, output, elements, waits);
     });
   });
-  bound.def("reduce", [](SharedEngine& self, Waits waits, Place input, Place result, size_t count, Type type,
-                         Place device_count, Reduction reduction) {
-    return self.enqueue(waits, [&](Engine& engine, EventList events) {
-      return engine.reduce(view(input), view(result), {count, type, view(device_count)}, reduction, events);
+  bound.def("reduce", [](SharedEngine& self, Call& call, Array input, Array result, size_t count, Type type,
+                         Array device_count, Reduction reduction) {
+    self.enqueue(call, [&](Engine& engine, EventList waits) {
+      return engine.reduce(input, result, {count, type, device_count}, reduction, waits);
     });
   });
-  bound.def("compact_indices", [](SharedEngine& self, Waits waits, Place flags, Place indices, Place selected_count,
-                                  size_t count, Type type, Place device_count) {
-    return self.enqueue(waits, [&](Engine& engine, EventList events) {
-      return engine.compact_indices(view(flags), view(indices), view(selected_count), {count, type, view(device_count)},
-                                    events);
+  bound.def("compact_indices", [](SharedEngine& self, Call& call, Array flags, Array indices, Array selected_count,
+                                  size_t count, Type type, Array device_count) {
+    self.enqueue(call, [&](Engine& engine, EventList waits) {
+      return engine.compact_indices(flags, indices, selected_count, {count, type, device_count}, waits);
     });
   });
-  bound.def("gather", [](SharedEngine& self, Waits waits, Place records, Place indices, Place output, size_t count,
-                         size_t record_count, size_t record_bytes, Place device_count) {
-    return self.enqueue(waits, [&](Engine& engine, EventList events) {
-      return engine.gather(view(records), view(indices), view(output),
-                           {count, record_count, record_bytes, view(device_count)}, events);
+  bound.def("gather", [](SharedEngine& self, Call& call, Array records, Array indices, Array output, size_t count,
+                         size_t record_count, size_t record_bytes, Array device_count) {
+    self.enqueue(call, [&](Engine& engine, EventList waits) {
+      return engine.gather(records, indices, output, {count, record_count, record_bytes, device_count}, waits);
     });
   });
-  bound.def("top_k", [](SharedEngine& self, Waits waits, Place input, Place values, Place indices, size_t rows,
-                        size_t columns, size_t k, Order order, size_t row_stride, Type type, Place lengths) {
-    return self.enqueue(waits, [&](Engine& engine, EventList events) {
-      return engine.top_k(view(input), view(values), view(indices),
-                          {rows, columns, k, order, row_stride, type, view(lengths)}, events);
+  bound.def("top_k", [](SharedEngine& self, Call& call, Array input, Array values, Array indices, size_t rows,
+                        size_t columns, size_t k, Order order, size_t row_stride, Type type, Array lengths) {
+    self.enqueue(call, [&](Engine& engine, EventList waits) {
+      return engine.top_k(input, values, indices, {rows, columns, k, order, row_stride, type, lengths}, waits);
     });
   });
 }
 
 void bind_search(Bound& bound) {
-  bound.def("make_corpus", [](SharedEngine& self, Waits waits, Place rows, size_t count, size_t dim, Metric metric,
+  bound.def("make_corpus", [](SharedEngine& self, Call& call, Array rows, size_t count, size_t dim, Metric metric,
                               Type type, size_t first_id) {
-    return self.after(waits, [&](Engine& engine, EventList events) {
-      return engine.make_corpus(view(rows), {count, dim, metric, type, first_id}, events);
+    return self.run(call, [&](Engine& engine, EventList waits) {
+      return engine.make_corpus(rows, {count, dim, metric, type, first_id}, waits);
     });
   });
-  bound.def("append", [](SharedEngine& self, Waits waits, const Corpus& corpus, Place rows, size_t count) {
-    return self.after(
-        waits, [&](Engine& engine, EventList events) { return engine.append(corpus, view(rows), count, events); });
+  bound.def("append", [](SharedEngine& self, Call& call, const Corpus& corpus, Array rows, size_t count) {
+    return self.run(call, [&](Engine& engine, EventList waits) { return engine.append(corpus, rows, count, waits); });
   });
-  bound.def("knn_i8", [](SharedEngine& self, Waits waits, const Corpus& corpus, Place queries, Place scores, Place ids,
-                         size_t count, size_t k, Place filter) {
-    return self.enqueue(waits, [&](Engine& engine, EventList events) {
-      return engine.knn_i8(corpus, view(queries), view(scores), view(ids), {count, k, view(filter)}, events);
+  bound.def("knn_i8", [](SharedEngine& self, Call& call, const Corpus& corpus, Array queries, Array scores, Array ids,
+                         size_t count, size_t k, Array filter) {
+    self.enqueue(call, [&](Engine& engine, EventList waits) {
+      return engine.knn_i8(corpus, queries, scores, ids, {count, k, filter}, waits);
     });
   });
-  bound.def("merge_knn", [](SharedEngine& self, Waits waits, Place shard_scores, Place shard_ids, Place scores,
-                            Place ids, size_t shards, size_t queries, size_t k, Metric metric) {
-    return self.enqueue(waits, [&](Engine& engine, EventList events) {
-      return engine.merge_knn(view(shard_scores), view(shard_ids), view(scores), view(ids),
-                              {shards, queries, k, metric}, events);
+  bound.def("merge_knn", [](SharedEngine& self, Call& call, Array shard_scores, Array shard_ids, Array scores,
+                            Array ids, size_t shards, size_t queries, size_t k, Metric metric) {
+    self.enqueue(call, [&](Engine& engine, EventList waits) {
+      return engine.merge_knn(shard_scores, shard_ids, scores, ids, {shards, queries, k, metric}, waits);
     });
   });
 }
@@ -271,23 +269,16 @@ void bind_matmul(Bound& bound) {
   bound.def("make_weights", [](SharedEngine& self, const QuantMatrix& matrix) {
     return self.use([&](Engine& engine) { return engine.make_weights(matrix); });
   });
-  bound.def("quant_matmul", [](SharedEngine& self, Waits waits, Place activations, const QuantWeights& weights,
-                               Place output, size_t m, Type type, Place bias, Activation activation, Place addend,
-                               size_t activations_stride, size_t output_stride, bool batch_invariant, Place expert_ids,
+  bound.def("quant_matmul", [](SharedEngine& self, Call& call, Array activations, const QuantWeights& weights,
+                               Array output, size_t m, Type type, Array bias, Activation activation, Array addend,
+                               size_t activations_stride, size_t output_stride, bool batch_invariant, Array expert_ids,
                                size_t experts_per_row, MatmulRoute route) {
-    return self.enqueue(waits, [&](Engine& engine, EventList events) {
-      const Matmul options{m,
-                           type,
-                           view(bias),
-                           activation,
-                           view(addend),
-                           activations_stride,
-                           output_stride,
-                           batch_invariant,
-                           view(expert_ids),
-                           experts_per_row,
-                           route};
-      return engine.quant_matmul(view(activations), weights, view(output), options, events);
+    self.enqueue(call, [&](Engine& engine, EventList waits) {
+      Matmul options{m, type, bias, activation, addend, activations_stride, output_stride, batch_invariant};
+      options.expert_ids = expert_ids;
+      options.experts_per_row = experts_per_row;
+      options.route = route;
+      return engine.quant_matmul(activations, weights, output, options, waits);
     });
   });
 }
@@ -295,11 +286,13 @@ void bind_matmul(Bound& bound) {
 }  // namespace
 
 NB_MODULE(_core, module) {
+  python::import_pyopencl();
   nb::register_exception_translator(translate_error);
   module.attr("NO_ROW") = no_row;
   bind_enums(module);
   bind_host(module);
   bind_handles(module);
+  bind_call(module);
   Bound engine(module, "Engine");
   bind_upkeep(engine);
   bind_pipeline(engine);

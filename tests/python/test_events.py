@@ -1,5 +1,6 @@
 """Operations wait on their arrays' events, add their own, and never block."""
 
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 
@@ -37,6 +38,20 @@ def test_an_operation_waits(ws: clprim.Workspace, queue: cl.CommandQueue, gate: 
     assert out.events[-1].command_execution_status > cl.command_execution_status.RUNNING
     gate.set_status(COMPLETE)
     assert same(out.with_queue(other), [1, 3, 6])  # Only the output's event orders this read.
+
+
+def test_another_workspaces_result_is_waited_on(
+    ws: clprim.Workspace, queue: cl.CommandQueue, gate: cl.UserEvent
+) -> None:
+    other = clprim.Workspace(cl.CommandQueue(queue.context))
+    x, middle = put(queue, [1, 1, 1], np.uint32), blank(queue, 3, np.uint32)
+    ws.inclusive_scan(x, out=middle, wait_for=[gate])
+    queue.flush()
+    sums = other.inclusive_scan(middle)
+    other.queue.flush()
+    time.sleep(0.05)  # Time for a scan that did not wait to read the zeros.
+    gate.set_status(COMPLETE)
+    assert same(sums, [1, 3, 6])
 
 
 def test_outputs_and_their_parents_get_the_event(ws: clprim.Workspace, queue: cl.CommandQueue) -> None:

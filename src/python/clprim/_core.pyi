@@ -1,15 +1,14 @@
 import enum
-from typing import TypeAlias
+from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
+from pyopencl.array import Array
 
-# A buffer's handle and an offset in elements, or None for an argument left out.
-_Place: TypeAlias = tuple[int, int] | None
-# The handle of an event whose reference the caller now owns.
-_Event: TypeAlias = int
-_Waits: TypeAlias = list[cl.Event]
+_DType: TypeAlias = np.dtype[Any]
+_Shape: TypeAlias = tuple[int, ...]
 _Bytes: TypeAlias = NDArray[np.uint8]
 _Codes: TypeAlias = NDArray[np.int8]
 _Floats: TypeAlias = NDArray[np.float32]
@@ -109,16 +108,40 @@ def import_matmul_nbits(
 class Corpus:
     def shape(self) -> tuple[int, int, Metric, Type, int]: ...
     def device_bytes(self) -> int: ...
-    def ready(self) -> _Event: ...
+    def ready(self) -> cl.Event: ...
 
 class Weights:
     def shape(self) -> tuple[int, int, int]: ...
     def expert(self, index: int, /) -> Weights: ...
     def device_bytes(self) -> int: ...
-    def ready(self) -> _Event: ...
+    def ready(self) -> cl.Event: ...
+
+class View:
+    """An argument as the library takes it. A new one is an argument left out."""
+
+class Call:
+    """Checks one operation's arrays, and collects their events: see call.hpp."""
+
+    def __init__(
+        self,
+        operation: str,
+        queue: cl.CommandQueue,
+        lead_name: str,
+        lead: Array,
+        wait_for: Iterable[cl.Event] | None,
+        /,
+    ) -> None: ...
+    @property
+    def operation(self) -> str: ...
+    def check(self, name: str, array: Array, dtype: _DType, shape: _Shape | None, /) -> None: ...
+    def output(self, name: str, array: Array | None, dtype: _DType, shape: _Shape, /) -> Array: ...
+    def strided(self, name: str, array: Array, /) -> tuple[View, int]: ...
+    def packed(self, name: str, array: Array, /) -> View: ...
+    def records(self, name: str, array: Array, record_bytes: int, /) -> View: ...
+    def optional(self, name: str, array: Array | None, dtype: _DType, shape: _Shape, /) -> View: ...
 
 class Engine:
-    def __init__(self, queue: int, /) -> None: ...
+    def __init__(self, queue: cl.CommandQueue, /) -> None: ...
     def prepare(self, operation: Operation, type: Type | None, /) -> None: ...
     def prepare_corpus(self, corpus: Corpus, /) -> None: ...
     def prepare_weights(self, weights: Weights, type: Type, /) -> None: ...
@@ -128,110 +151,110 @@ class Engine:
     def close(self) -> None: ...
     def scan(
         self,
-        waits: _Waits,
+        call: Call,
         kind: ScanKind,
-        input: _Place,
-        output: _Place,
+        input: View,
+        output: View,
         count: int,
         type: Type,
-        device_count: _Place,
+        device_count: View,
         /,
-    ) -> _Event: ...
+    ) -> None: ...
     def reduce(
         self,
-        waits: _Waits,
-        input: _Place,
-        result: _Place,
+        call: Call,
+        input: View,
+        result: View,
         count: int,
         type: Type,
-        device_count: _Place,
+        device_count: View,
         reduction: Reduction,
         /,
-    ) -> _Event: ...
+    ) -> None: ...
     def compact_indices(
         self,
-        waits: _Waits,
-        flags: _Place,
-        indices: _Place,
-        selected_count: _Place,
+        call: Call,
+        flags: View,
+        indices: View,
+        selected_count: View,
         count: int,
         type: Type,
-        device_count: _Place,
+        device_count: View,
         /,
-    ) -> _Event: ...
+    ) -> None: ...
     def gather(
         self,
-        waits: _Waits,
-        records: _Place,
-        indices: _Place,
-        output: _Place,
+        call: Call,
+        records: View,
+        indices: View,
+        output: View,
         count: int,
         record_count: int,
         record_bytes: int,
-        device_count: _Place,
+        device_count: View,
         /,
-    ) -> _Event: ...
+    ) -> None: ...
     def top_k(
         self,
-        waits: _Waits,
-        input: _Place,
-        values: _Place,
-        indices: _Place,
+        call: Call,
+        input: View,
+        values: View,
+        indices: View,
         rows: int,
         columns: int,
         k: int,
         order: Order,
         row_stride: int,
         type: Type,
-        lengths: _Place,
+        lengths: View,
         /,
-    ) -> _Event: ...
+    ) -> None: ...
     def make_corpus(
-        self, waits: _Waits, rows: _Place, count: int, dim: int, metric: Metric, type: Type, first_id: int, /
+        self, call: Call, rows: View, count: int, dim: int, metric: Metric, type: Type, first_id: int, /
     ) -> Corpus: ...
-    def append(self, waits: _Waits, corpus: Corpus, rows: _Place, count: int, /) -> Corpus: ...
+    def append(self, call: Call, corpus: Corpus, rows: View, count: int, /) -> Corpus: ...
     def knn_i8(
         self,
-        waits: _Waits,
+        call: Call,
         corpus: Corpus,
-        queries: _Place,
-        scores: _Place,
-        ids: _Place,
+        queries: View,
+        scores: View,
+        ids: View,
         count: int,
         k: int,
-        filter: _Place,
+        filter: View,
         /,
-    ) -> _Event: ...
+    ) -> None: ...
     def merge_knn(
         self,
-        waits: _Waits,
-        shard_scores: _Place,
-        shard_ids: _Place,
-        scores: _Place,
-        ids: _Place,
+        call: Call,
+        shard_scores: View,
+        shard_ids: View,
+        scores: View,
+        ids: View,
         shards: int,
         queries: int,
         k: int,
         metric: Metric,
         /,
-    ) -> _Event: ...
+    ) -> None: ...
     def make_weights(self, matrix: Matrix, /) -> Weights: ...
     def quant_matmul(
         self,
-        waits: _Waits,
-        activations: _Place,
+        call: Call,
+        activations: View,
         weights: Weights,
-        output: _Place,
+        output: View,
         m: int,
         type: Type,
-        bias: _Place,
+        bias: View,
         activation: Activation,
-        addend: _Place,
+        addend: View,
         activations_stride: int,
         output_stride: int,
         batch_invariant: bool,
-        expert_ids: _Place,
+        expert_ids: View,
         experts_per_row: int,
         route: MatmulRoute,
         /,
-    ) -> _Event: ...
+    ) -> None: ...

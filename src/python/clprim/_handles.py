@@ -3,7 +3,6 @@
 import pyopencl as cl
 
 from . import _core
-from ._call import take_event
 from ._values import DTYPES, DType, size
 
 
@@ -44,7 +43,7 @@ class Corpus:
 
     def ready(self) -> cl.Event:
         """Completes when the source rows have been read, and may be overwritten."""
-        return take_event(self._handle.ready())
+        return self._handle.ready()
 
 
 class QuantWeights:
@@ -79,4 +78,4 @@ class QuantWeights:
 
     def ready(self) -> cl.Event:
         """Completes when the weights are on the device. Operations wait on it by themselves."""
-        return take_event(self._handle.ready())
+        return self._handle.ready()

@@ -14,7 +14,7 @@ from ._values import Choice, Shape, element_type, size, wrong_class
 RawBytes: TypeAlias = bytes | bytearray | memoryview | NDArray[Any]
 
 _MAX_C_INT = 2**31 - 1
-_layout = Choice("layout", _core.Layout)
+_LAYOUTS = Choice("quantize", "layout", _core.Layout)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +97,7 @@ def quantize(
     """Quantizes floats of shape (n, k), or (k, n) if `layout` says so. A third, leading axis counts experts."""
     floats = _floats("quantize", "weights", weights)
     experts, n, k = _dimensions("quantize", "weights", floats.shape)
-    order = _layout("quantize", layout)
+    order = _LAYOUTS[layout]
     if order is _core.Layout.k_by_n:
         n, k = k, n
     matrix = _core.quantize(floats, experts, n, k, *_grouping("quantize", bits, group_size), order)

@@ -4,7 +4,7 @@ import enum
 import operator
 import sys
 from collections.abc import Mapping
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -44,16 +44,12 @@ def wrong_class(operation: str, name: str, value: object, wanted: str) -> TypeEr
     return TypeError(f"{operation}: {name} must be {wanted}, not {given.__module__}.{given.__qualname__}")
 
 
-class Choice(Generic[Member]):
-    """An argument that names a member of one of the library's enums."""
+class Choice(dict[str, Member]):
+    """The members of one of the library's enums by name, for an argument that names one."""
 
-    def __init__(self, name: str, members: type[Member]) -> None:
-        self._name = name
-        self._members = dict(members.__members__)
+    def __init__(self, operation: str, name: str, members: type[Member]) -> None:
+        super().__init__(members.__members__)
+        self._argument = f"{operation}: {name}"
 
-    def __call__(self, operation: str, value: str) -> Member:
-        try:
-            return self._members[value]
-        except (KeyError, TypeError):
-            names = ", ".join(map(repr, self._members))
-            raise ValueError(f"{operation}: {self._name} is {value!r}, but must be one of {names}") from None
+    def __missing__(self, value: str) -> NoReturn:
+        raise ValueError(f"{self._argument} is {value!r}, but must be one of {', '.join(map(repr, self))}")

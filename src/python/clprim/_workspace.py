@@ -1,5 +1,6 @@
 """The operations, on PyOpenCL arrays."""
 
+from collections.abc import Iterable
 from math import prod
 from typing import Literal, TypeAlias
 
@@ -9,25 +10,28 @@ from numpy.typing import DTypeLike
 from pyopencl.array import Array
 
 from . import _core
-from ._call import Call, Place, Waits
+from ._core import Call, View
 from ._handles import Corpus, QuantWeights
 from ._quant import QuantMatrix, to_core
+from ._shapes import OutPair, addend_view, checked_k, count_vectors, neighbours, pair, wrong_shape
 from ._values import I32, U32, Choice, Shape, element_type, size, wrong_class
 
-OutPair: TypeAlias = tuple[Array | None, Array | None] | None
+Waits: TypeAlias = Iterable[cl.Event] | None
 Order: TypeAlias = Literal["largest", "smallest"]
 Metric: TypeAlias = Literal["dot", "l2"]
 Activation: TypeAlias = Literal["none", "relu", "gelu", "gelu_tanh", "silu", "tanh"]
 Operation: TypeAlias = Literal["scan", "reduce", "compact_indices", "gather", "top_k", "merge_knn"]
 
 _FILTER_WORD_BITS = 32
+_LEFT_OUT = View()
 _INCLUSIVE, _EXCLUSIVE = _core.ScanKind.inclusive, _core.ScanKind.exclusive
-_activation = Choice("activation", _core.Activation)
-_metric = Choice("metric", _core.Metric)
-_operation = Choice("operation", _core.Operation)
-_order = Choice("order", _core.Order)
-_reduction = Choice("reduction", _core.Reduction)
-_route = Choice("route", _core.MatmulRoute)
+_ACTIVATIONS = Choice("quant_matmul", "activation", _core.Activation)
+_CORPUS_METRICS = Choice("make_corpus", "metric", _core.Metric)
+_MERGE_METRICS = Choice("merge_knn", "metric", _core.Metric)
+_OPERATIONS = Choice("prepare", "operation", _core.Operation)
+_ORDERS = Choice("top_k", "order", _core.Order)
+_REDUCTIONS = Choice("reduce", "reduction", _core.Reduction)
+_ROUTES = Choice("quant_matmul", "route", _core.MatmulRoute)
 
 
 class Workspace:
@@ -42,7 +46,7 @@ class Workspace:
         if not isinstance(queue, cl.CommandQueue):
             raise wrong_class("Workspace", "queue", queue, "a pyopencl.CommandQueue")
         self._queue = queue
-        self._engine = _core.Engine(queue.int_ptr)
+        self._engine = _core.Engine(queue)
 
     def inclusive_scan(
         self, x: Array, *, out: Array | None = None, device_count: Array | None = None, wait_for: Waits = None
@@ -61,10 +65,17 @@ class Workspace:
     ) -> Array:
         call = Call(name, self._queue, "x", x, wait_for)
         if len(x.shape) != 1:
-            raise call.wrong_shape("x", x, "one axis")
+            raise wrong_shape(call, "x", x, "one axis")
         out = call.output("out", out, x.dtype, x.shape)
-        places = call.packed("x", x), call.packed("out", out)
-        call.enqueue(self._engine.scan, kind, *places, x.size, call.element_type(), call.device_count(device_count))
+        views = call.packed("x", x), call.packed("out", out)
+        self._engine.scan(
+            call,
+            kind,
+            *views,
+            x.size,
+            element_type(name, "x", x.dtype),
+            call.optional("device_count", device_count, U32, ()),
+        )
         return out
 
     def reduce(
@@ -79,9 +90,9 @@ class Workspace:
         """The sum, least or greatest of all the elements, as an array of shape ()."""
         call = Call("reduce", self._queue, "x", x, wait_for)
         out = call.output("out", out, x.dtype, ())
-        places = call.packed("x", x), call.packed("out", out)
-        elements = x.size, call.element_type(), call.device_count(device_count)
-        call.enqueue(self._engine.reduce, *places, *elements, _reduction("reduce", reduction))
+        views = call.packed("x", x), call.packed("out", out)
+        element, limit = element_type("reduce", "x", x.dtype), call.optional("device_count", device_count, U32, ())
+        self._engine.reduce(call, *views, x.size, element, limit, _REDUCTIONS[reduction])
         return out
 
     def compact_indices(
@@ -90,13 +101,17 @@ class Workspace:
         """The positions of the nonzero flags, ascending, and their number. Only that many positions are defined."""
         call = Call("compact_indices", self._queue, "flags", flags, wait_for)
         if len(flags.shape) != 1:
-            raise call.wrong_shape("flags", flags, "one axis")
-        indices, count = call.pair(out)
+            raise wrong_shape(call, "flags", flags, "one axis")
+        indices, count = pair(call, out)
         indices = call.output("out[0]", indices, U32, flags.shape)
         count = call.output("out[1]", count, U32, ())
-        places = call.packed("flags", flags), call.packed("out[0]", indices), call.packed("out[1]", count)
-        elements = flags.size, call.element_type(), call.device_count(device_count)
-        call.enqueue(self._engine.compact_indices, *places, *elements)
+        views = call.packed("flags", flags), call.packed("out[0]", indices), call.packed("out[1]", count)
+        elements = (
+            flags.size,
+            element_type("compact_indices", "flags", flags.dtype),
+            call.optional("device_count", device_count, U32, ()),
+        )
+        self._engine.compact_indices(call, *views, *elements)
         return indices, count
 
     def gather(
@@ -113,18 +128,18 @@ class Workspace:
         record_shape = records.shape[1:]
         record_bytes = prod(record_shape) * records.dtype.itemsize
         if not records.shape or not record_bytes:
-            raise call.wrong_shape("records", records, "at least one axis, and records that are not empty")
-        call.check("indices", indices, U32)
+            raise wrong_shape(call, "records", records, "at least one axis, and records that are not empty")
+        call.check("indices", indices, U32, None)
         out = call.output("out", out, records.dtype, indices.shape + record_shape)
-        call.enqueue(
-            self._engine.gather,
-            call.packed("records", records, record_bytes),
+        self._engine.gather(
+            call,
+            call.records("records", records, record_bytes),
             call.packed("indices", indices),
-            call.packed("out", out, record_bytes),
+            call.records("out", out, record_bytes),
             indices.size,
             records.shape[0],
             record_bytes,
-            call.device_count(device_count),
+            call.optional("device_count", device_count, U32, ()),
         )
         return out
 
@@ -143,8 +158,8 @@ class Workspace:
         `lengths` holds a uint32 for each row; a row shorter than k is padded with NO_ROW.
         """
         call = Call("top_k", self._queue, "x", x, wait_for)
-        k = _checked_k(call, x, k)
-        values, indices = call.pair(out)
+        k = checked_k(call, x, k)
+        values, indices = pair(call, out)
         values = call.output("out[0]", values, x.dtype, (*x.shape[:-1], k))
         indices = call.output("out[1]", indices, U32, values.shape)
         self._top_k(call, x, k, order, lengths, call.packed("out[0]", values), call.packed("out[1]", indices))
@@ -162,35 +177,37 @@ class Workspace:
     ) -> Array:
         """`top_k` without the values."""
         call = Call("top_k", self._queue, "x", x, wait_for)
-        k = _checked_k(call, x, k)
+        k = checked_k(call, x, k)
         out = call.output("out", out, U32, (*x.shape[:-1], k))
-        self._top_k(call, x, k, order, lengths, None, call.packed("out", out))
+        self._top_k(call, x, k, order, lengths, _LEFT_OUT, call.packed("out", out))
         return out
 
-    def _top_k(self, call: Call, x: Array, k: int, order: Order, lengths: Array | None, *results: Place | None) -> None:
-        place, row_stride = call.strided("x", x)
+    def _top_k(
+        self, call: Call, x: Array, k: int, order: Order, lengths: Array | None, values: View, indices: View
+    ) -> None:
+        view, row_stride = call.strided("x", x)
         rows = x.shape[:-1]
-        shape = prod(rows), x.shape[-1], k, _order("top_k", order), row_stride, call.element_type()
-        call.enqueue(self._engine.top_k, place, *results, *shape, call.optional("lengths", lengths, U32, rows))
+        shape = prod(rows), x.shape[-1], k, _ORDERS[order], row_stride, element_type("top_k", "x", x.dtype)
+        self._engine.top_k(call, view, values, indices, *shape, call.optional("lengths", lengths, U32, rows))
 
     def make_corpus(self, rows: Array, metric: Metric = "dot", *, first_id: int = 0, wait_for: Waits = None) -> Corpus:
         """Copies int8 or uint8 vectors of shape (rows, dim) into a corpus. Results call its first row `first_id`."""
         call = Call("make_corpus", self._queue, "rows", rows, wait_for)
         if len(rows.shape) != 2:
-            raise call.wrong_shape("rows", rows, "two axes")
+            raise wrong_shape(call, "rows", rows, "two axes")
         shape = (
             *rows.shape,
-            _metric("make_corpus", metric),
-            call.element_type(),
+            _CORPUS_METRICS[metric],
+            element_type("make_corpus", "rows", rows.dtype),
             size("make_corpus", "first_id", first_id),
         )
-        return Corpus(call.invoke(self._engine.make_corpus, call.packed("rows", rows), *shape))
+        return Corpus(self._engine.make_corpus(call, call.packed("rows", rows), *shape))
 
     def append(self, corpus: Corpus, rows: Array, *, wait_for: Waits = None) -> Corpus:
         """A new corpus with more rows. The old one is unchanged, and shares its rows with the new one."""
         call = Call("append", self._queue, "rows", rows, wait_for)
-        count = _count_vectors(call, corpus, "rows", rows)
-        return Corpus(call.invoke(self._engine.append, corpus._handle, call.packed("rows", rows), count))
+        count = count_vectors(call, corpus, "rows", rows)
+        return Corpus(self._engine.append(call, corpus._handle, call.packed("rows", rows), count))
 
     def knn_i8(
         self,
@@ -207,18 +224,18 @@ class Workspace:
         `filter` holds uint32 words: row r is searched if bit r % 32 of word r // 32 is set.
         """
         call = Call("knn_i8", self._queue, "queries", queries, wait_for)
-        count = _count_vectors(call, corpus, "queries", queries)
+        count = count_vectors(call, corpus, "queries", queries)
         k = size("knn_i8", "k", k)
-        filter_place = None
+        filter_view = _LEFT_OUT
         if filter is not None:
-            call.check("filter", filter, U32)
+            call.check("filter", filter, U32, None)
             words = -(-corpus.rows // _FILTER_WORD_BITS)
             if filter.size < words:
-                raise call.wrong_shape("filter", filter, f"at least {words} words")
-            filter_place = call.packed("filter", filter)
-        scores, ids = _neighbours(call, out, (*queries.shape[:-1], k))
-        places = call.packed("queries", queries), call.packed("out[0]", scores), call.packed("out[1]", ids)
-        call.enqueue(self._engine.knn_i8, corpus._handle, *places, count, k, filter_place)
+                raise wrong_shape(call, "filter", filter, f"at least {words} words")
+            filter_view = call.packed("filter", filter)
+        scores, ids = neighbours(call, out, (*queries.shape[:-1], k))
+        views = call.packed("queries", queries), call.packed("out[0]", scores), call.packed("out[1]", ids)
+        self._engine.knn_i8(call, corpus._handle, *views, count, k, filter_view)
         return scores, ids
 
     def merge_knn(
@@ -234,14 +251,14 @@ class Workspace:
         call = Call("merge_knn", self._queue, "shard_scores", shard_scores, wait_for)
         shape = shard_scores.shape
         if len(shape) < 2:
-            raise call.wrong_shape("shard_scores", shard_scores, "an axis of shards and an axis of neighbours")
-        call.check("shard_scores", shard_scores, I32)
+            raise wrong_shape(call, "shard_scores", shard_scores, "an axis of shards and an axis of neighbours")
+        call.check("shard_scores", shard_scores, I32, None)
         call.check("shard_ids", shard_ids, U32, shape)
-        scores, ids = _neighbours(call, out, shape[1:])
+        scores, ids = neighbours(call, out, shape[1:])
         inputs = call.packed("shard_scores", shard_scores), call.packed("shard_ids", shard_ids)
         outputs = call.packed("out[0]", scores), call.packed("out[1]", ids)
         sizes = shape[0], prod(shape[1:-1]), shape[-1]
-        call.enqueue(self._engine.merge_knn, *inputs, *outputs, *sizes, _metric("merge_knn", metric))
+        self._engine.merge_knn(call, *inputs, *outputs, *sizes, _MERGE_METRICS[metric])
         return scores, ids
 
     def make_weights(self, matrix: QuantMatrix) -> QuantWeights:
@@ -271,35 +288,35 @@ class Workspace:
         if not isinstance(weights, QuantWeights):
             raise wrong_class("quant_matmul", "weights", weights, "a clprim.QuantWeights")
         if not x.shape or x.shape[-1] != weights._k:
-            raise call.wrong_shape("x", x, f"a last axis of k = {weights.k}")
+            raise wrong_shape(call, "x", x, f"a last axis of k = {weights.k}")
         rows, n, dtype = x.shape[:-1], weights._n, x.dtype
         out_shape: Shape = (*rows, n)
         bias_shape: Shape = (n,)
-        routing: tuple[Place | None, int] = None, 1
+        routing: tuple[View, int] = _LEFT_OUT, 1
         if expert_ids is not None:
-            call.check("expert_ids", expert_ids, U32)
+            call.check("expert_ids", expert_ids, U32, None)
             if not expert_ids.shape or expert_ids.shape[:-1] != rows:
-                raise call.wrong_shape("expert_ids", expert_ids, f"the axes {rows} and then one of experts")
+                raise wrong_shape(call, "expert_ids", expert_ids, f"the axes {rows} and then one of experts")
             out_shape, bias_shape = (*expert_ids.shape, n), (weights.experts, n)
             routing = call.packed("expert_ids", expert_ids), expert_ids.shape[-1]
         out = call.output("out", out, dtype, out_shape)
-        x_place, x_stride = call.strided("x", x)
-        out_place, out_stride = call.strided("out", out)
-        call.enqueue(
-            self._engine.quant_matmul,
-            x_place,
+        x_view, x_stride = call.strided("x", x)
+        out_view, out_stride = call.strided("out", out)
+        self._engine.quant_matmul(
+            call,
+            x_view,
             weights._handle,
-            out_place,
+            out_view,
             prod(rows),
-            call.element_type(),
+            element_type("quant_matmul", "x", x.dtype),
             call.optional("bias", bias, dtype, bias_shape),
-            _activation("quant_matmul", activation),
-            None if addend is None else _addend_place(call, addend, out, out_stride),
+            _ACTIVATIONS[activation],
+            _LEFT_OUT if addend is None else addend_view(call, addend, out, out_stride),
             x_stride,
             out_stride,
             bool(batch_invariant),
             *routing,
-            _route("quant_matmul", route),
+            _ROUTES[route],
         )
         return out
 
@@ -311,7 +328,7 @@ class Workspace:
         elif isinstance(operation, QuantWeights):
             self._engine.prepare_weights(operation._handle, _core.Type.f32 if element is None else element)
         else:
-            self._engine.prepare(_operation("prepare", operation), element)
+            self._engine.prepare(_OPERATIONS[operation], element)
 
     @property
     def queue(self) -> cl.CommandQueue:
@@ -337,32 +354,3 @@ class Workspace:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _checked_k(call: Call, x: Array, k: int) -> int:
-    """Bounds k before it sizes an allocation."""
-    if not x.shape:
-        raise call.wrong_shape("x", x, "at least one axis")
-    return size("top_k", "k", k, x.shape[-1])
-
-
-def _count_vectors(call: Call, corpus: Corpus, name: str, vectors: Array) -> int:
-    if not isinstance(corpus, Corpus):
-        raise wrong_class(call.operation, "corpus", corpus, "a clprim.Corpus")
-    call.check(name, vectors, corpus._dtype)
-    if not vectors.shape or vectors.shape[-1] != corpus._dim:
-        raise call.wrong_shape(name, vectors, f"a last axis of dim = {corpus.dim}")
-    return prod(vectors.shape[:-1])
-
-
-def _neighbours(call: Call, out: OutPair, shape: Shape) -> tuple[Array, Array]:
-    scores, ids = call.pair(out)
-    return call.output("out[0]", scores, I32, shape), call.output("out[1]", ids, U32, shape)
-
-
-def _addend_place(call: Call, addend: Array, out: Array, out_stride: int) -> Place:
-    call.check("addend", addend, out.dtype, out.shape)
-    place, stride = call.strided("addend", addend)
-    if stride != out_stride:
-        raise call.wrong_strides("addend", addend, f"have those of out, {out.strides}")
-    return place
