@@ -12,6 +12,14 @@ Event completed_event(cl_command_queue queue) {
   return event;
 }
 
+// Gives the status of the first event that is left.
+cl_int drop_completed(std::deque<Event>& events) {
+  for (; !events.empty(); events.pop_front()) {
+    if (const cl_int status = status_of(events.front().get()); status != CL_COMPLETE) return status;
+  }
+  return CL_COMPLETE;
+}
+
 }  // namespace
 
 EventChain::EventChain(cl_command_queue queue)
@@ -20,10 +28,20 @@ EventChain::EventChain(cl_command_queue queue)
           (info<cl_command_queue_properties>(clGetCommandQueueInfo, queue, cl_command_queue_info{CL_QUEUE_PROPERTIES}) &
            CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0) {}
 
+cl_int EventChain::settle_waits() {
+  const cl_int status = drop_completed(open_waits_);
+  if (open_waits_.empty()) behind_open_waits_.clear();
+  drop_completed(behind_open_waits_);
+  return status;
+}
+
 cl_int EventChain::take_failure() {
-  const cl_int status = last_ ? status_of(last_.get()) : CL_COMPLETE;
+  cl_int status = last_ ? status_of(last_.get()) : CL_COMPLETE;
+  if (status >= 0 && !open_waits_.empty()) status = settle_waits();
   if (status >= 0) return CL_SUCCESS;
   last_ = {};
+  open_waits_.clear();
+  behind_open_waits_.clear();
   return status;
 }
 
@@ -40,16 +58,22 @@ cl_int EventChain::wait() {
 
 template <class Command>
 void Submission::enqueue(const char* what, bool last, Command command) {
-  if (!chain_.in_order_ && chain_.last_) waits_.push_back(chain_.last_.get());
-  const bool marked = last || !chain_.in_order_;
+  const std::size_t own_waits = waits_.size();
+  const bool waits_are_open = own_waits != 0 || !chain_.open_waits_.empty();
+  const bool linked = !chain_.in_order_ || waits_are_open;
+  if (linked && chain_.last_) waits_.push_back(chain_.last_.get());
+  const bool marked = last || linked;
   cl_event event = nullptr;
   check(
       command(static_cast<cl_uint>(waits_.size()), waits_.empty() ? nullptr : waits_.data(), marked ? &event : nullptr),
       what);
-  waits_.clear();
-  started_ = true;
+  waits_.resize(own_waits);
   chain_.unmarked_ = !marked;
   if (marked) chain_.last_ = Event::adopt(event);
+  if (!std::exchange(started_, true)) {
+    for (cl_event wait : waits_) chain_.open_waits_.push_back(Event::share(wait));
+  }
+  if (waits_are_open) chain_.behind_open_waits_.push_back(chain_.last_);
 }
 
 void Submission::launch(cl_kernel kernel, const Launch& launch, bool last) {

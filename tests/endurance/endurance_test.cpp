@@ -120,6 +120,7 @@ struct Worker {
       if (!difference.empty()) return "script " + std::to_string(seed) + ", " + difference;
       issued += script.steps().size();
     }
+    workspace.inclusive_scan({}, {}, 0).wait();  // A call is what lets go of the events that have completed.
     return "";
   }
 
