@@ -34,9 +34,9 @@ git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commi
 # pip caches the wheel that it builds for a commit, so the second command compiles nothing. Optimising the host code
 # would double the time of the first, and change no result.
 export PIP_CACHE_DIR=$scratch/pip CMAKE_ARGS="-DCLPRIM_WERROR=ON -DCMAKE_CXX_FLAGS_RELEASE=-O0 ${CMAKE_ARGS:-}"
-pip install "clprim @ git+file://$PWD@$(git rev-parse HEAD)"
+pip install "git+file://$PWD@$(git rev-parse HEAD)#egg=clprim"
 (cd "$scratch" && python -c 'import clprim; print(clprim.Workspace)')
-pip wheel --no-deps --wheel-dir dist "clprim @ git+file://$PWD@$(git rev-parse HEAD)"
+pip wheel --no-deps --wheel-dir dist "git+file://$PWD@$(git rev-parse HEAD)#egg=clprim"
 pip uninstall --quiet --yes clprim
 pip install dist/clprim-*.whl
 cd "$scratch"
