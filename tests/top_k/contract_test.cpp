@@ -24,6 +24,24 @@ constexpr float inf = HUGE_VALF;
 
 }  // namespace
 
+TEST_CASE("top_k: the manual's example") {
+  clprim::Workspace& workspace = test::workspace();
+  const Array<float> scores(std::vector<float>{1, 7, 7, 3, 5, 9, 10, 10}), values(6);
+  const Array<cl_uint> lengths(Bits{4, 2}), indices(6);
+
+  clprim::TopK shape;
+  shape.rows = 2;
+  shape.columns = 4;
+  shape.k = 3;
+  shape.lengths = lengths;  // On the device: 4 and 2.
+  // 1 7 7 3  gives  7 7 3     at  1 2 3
+  // 5 9 . .         9 5 -inf      1 0 no_row
+  workspace.top_k(scores, values, indices, shape);
+
+  CHECK_SAME(values.read(), std::vector<float>{7, 7, 3, 9, 5, -inf});
+  CHECK_SAME(indices.read(), Bits{1, 2, 3, 1, 0, no_row});
+}
+
 TEST_CASE("top_k: -inf is a value like any other") {
   CHECK_SAME(indices_of(floats({0.5F, -inf, -inf, -inf, -inf}), 3), Bits{0, 1, 2});
 }
