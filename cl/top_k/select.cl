@@ -97,24 +97,8 @@ INLINE void sort_and_write(local Shared* shared, Row row, Candidates candidates,
     write_result(results, row, slot, NO_ROW);
 }
 
-#if NVIDIA_SM
-// Whether the row's other groups have all been here, with their writes now visible. No group waits for another.
-INLINE bool is_last_to_arrive(local Shared* shared, global uint* arrivals, uint groups) {
-  if (get_local_id(0) == 0) {
-    device_fence();
-    shared->last = atomic_inc(arrivals) == groups - 1;
-    if (shared->last) {
-      *arrivals = 0;
-      device_fence();
-    }
-  }
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  return shared->last;
-}
-#endif
-
 // The grid is [groups][rows]. A row's groups first share out its tiles, of which there are none if the pyramid is built
-// already. More than one group a row needs NVIDIA, and `arrivals` zeroed.
+// already. More than one group a row needs NVIDIA, and `arrivals` zeroed: the last to finish goes on alone.
 KERNEL(GROUP) select_rows(ROW_PARAMETERS, RESULT_PARAMETERS, global element_t* pyramids, global uint* arrivals) {
   local Shared shared;
   const index_t row_index = group_index(0);
@@ -130,7 +114,11 @@ KERNEL(GROUP) select_rows(ROW_PARAMETERS, RESULT_PARAMETERS, global element_t* p
   } while (tile < job.tiles);
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 #if NVIDIA_SM
-  if (job.groups > 1 && !is_last_to_arrive(&shared, arrivals + job.arrivals_offset + row_index, job.groups)) return;
+  if (job.groups > 1) {
+    if (get_local_id(0) == 0) shared.last = last_to_arrive(arrivals + job.arrivals_offset + row_index, job.groups);
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (!shared.last) return;
+  }
 #endif
 
   const Candidates candidates = descend(&shared, pyramid, base, job.k, job.most);

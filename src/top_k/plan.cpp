@@ -30,14 +30,14 @@ constexpr std::size_t most_columns_each = 32;
 // Selection's cost, in the time that one group takes to sweep one element.
 constexpr std::size_t top_level_sweeps = 3;
 constexpr std::size_t row_sweeps = 4;             // With no pyramid; ranks are worked out again in each.
-constexpr std::size_t level_cost_per_item = 8;    // The latency of a step down.
+constexpr std::size_t level_cost_per_item = 24;   // The latency of a step down.
 constexpr std::size_t spread_build_cost = 12000;  // Handing over from the groups that built the pyramid.
 
 // With fewer blocks than this for each of k, too many results share a block, and its limit is loose.
-constexpr std::size_t least_blocks_per_k = 4;
+constexpr std::size_t least_blocks_per_k = 3;
 // Up to here one launch beats two, though the selecting kernel streams more slowly than summarize.cl.
 constexpr std::size_t one_launch_bytes = 48 * mib;
-constexpr std::size_t tiles_a_launch_costs = 16;  // One group builds this many in the time that a launch takes.
+constexpr std::size_t tiles_a_launch_costs = 8;  // One group builds this many in the time that a launch takes.
 constexpr std::size_t rows_to_fill_unit = 4;
 constexpr std::size_t resident_items = 1024;  // In a compute unit, given select.cl's registers.
 
@@ -109,22 +109,25 @@ bool rows_fill_device(const TopK& shape, const DeviceFacts& facts) {
   return shape.rows >= rows_to_fill_unit * facts.compute_units;
 }
 
-// Most of a selection is steps that wait on one another, which small groups overlap best and large ones hardly speed
-// up.
+// Whether any group builds the row's pyramid sooner than it could be shared out.
+bool is_short(const TopK& shape, const DeviceFacts& facts) {
+  return shape.columns <= 2 * tile_elements(shape, plain_group(facts));
+}
+
+// A selection is mostly steps that wait on one another. Small groups overlap them best, if they have little to read.
 GroupShape choose_group(const TopK& shape, const DeviceFacts& facts) {
   const auto [small, usual, large] = select_groups(facts);
-  if (holds(small, shape.k) && (rows_fill_device(shape, facts) || shape.columns <= small.capacity())) return small;
-  return holds(usual, shape.k) ? usual : large;
+  const bool reads_little = is_short(shape, facts) || input_bytes(shape) > one_launch_bytes;
+  const bool suits_small = shape.columns <= small.capacity() || (reads_little && rows_fill_device(shape, facts));
+  return suits_small && holds(small, shape.k) ? small : holds(usual, shape.k) ? usual : large;
 }
 
 Builder choose_builder(const TopK& shape, const GroupShape& group, const DeviceFacts& facts) {
-  const std::size_t tiles = ceil_div(shape.columns, tile_elements(shape, group));
-  const bool one_launch = input_bytes(shape) <= one_launch_bytes;
-  if (shape.columns <= 2 * tile_elements(shape, plain_group(facts))) return Builder::own_group;
-  if (!one_launch) return Builder::own_launch;
+  if (is_short(shape, facts)) return Builder::own_group;
+  if (input_bytes(shape) > one_launch_bytes) return Builder::own_launch;
   if (rows_fill_device(shape, facts)) return Builder::own_group;
   if (facts.nvidia_sm != 0) return Builder::last_arrival;
-  return tiles <= tiles_a_launch_costs ? Builder::own_group : Builder::own_launch;
+  return shape.columns <= tiles_a_launch_costs * tile_elements(shape, group) ? Builder::own_group : Builder::own_launch;
 }
 
 // The levels share the bits evenly, and the lower ones take the remainder.
@@ -173,8 +176,8 @@ Plan plan_select(const TopK& shape, const DeviceFacts& facts) {
   plan.builder = plan.pyramid.levels == 0 ? Builder::none : builder;
   if (plan.builder == Builder::last_arrival) {
     const std::size_t resident = facts.compute_units * resident_items / plan.group.size;
-    const std::size_t tiles_each = ceil_div(plan.pyramid.tiles, std::max<std::size_t>(1, resident / shape.rows));
-    plan.groups_per_row = ceil_div(plan.pyramid.tiles, tiles_each);
+    const std::size_t tiles = plan.pyramid.tiles, waves = ceil_div(shape.rows * tiles, resident);
+    plan.groups_per_row = waves <= 2 ? tiles : ceil_div(tiles, waves);  // A second wave costs less than a second tile.
   }
   return plan;
 }
@@ -201,8 +204,10 @@ GroupShape plain_group(const DeviceFacts& facts) { return {std::min<std::size_t>
 
 std::array<GroupShape, 3> select_groups(const DeviceFacts& facts) {
   const std::size_t plain = plain_group(facts).size;
-  const bool wide = facts.nvidia_sm != 0 && facts.max_group_size >= 512;
-  const GroupShape large = wide ? GroupShape{512, 9, 4} : GroupShape{plain, 13, 4};  // 45 KiB and 31 KiB at most.
+  // These take 31, 45 and 49 KiB of local memory at most.
+  GroupShape large{plain, 13, 4};
+  if (facts.nvidia_sm != 0 && facts.max_group_size >= 512)
+    large = {512, facts.local_memory_bytes > 48 * kib ? 10U : 9U, 4};
   return {{{64, 4, 4}, {plain, 4, 4}, large}};
 }
 

@@ -80,6 +80,14 @@ TEST_CASE("top_k plans: routes by kind of shape") {
   CHECK_EQ(route({1, 1 << 24, 400}, cpu), "split_rows");
 }
 
+TEST_CASE("top_k plans: the largest k that local memory holds") {
+  const std::vector<std::size_t> largest{4640, 4175, 3011, 742};
+  for (std::size_t i = 0; i < gpus.size(); ++i) {
+    CHECK_EQ(route({1, 5000, largest[i]}, gpus[i]), "select");
+    CHECK_EQ(route({1, 5000, largest[i] + 1}, gpus[i]), "merge");
+  }
+}
+
 TEST_CASE("top_k plans: scratch is under a quarter of the input plus 16 MiB for k up to 4,096") {
   std::vector<DeviceFacts> devices = gpus;
   devices.insert(devices.end(), {cpu, device(Shape::cpu, 256, 1)});
@@ -107,7 +115,7 @@ TEST_CASE("top_k plans: a GPU's plan keeps what its kernels assume") {
       REQUIRE_GE(plan.most, shape.k + 8);
       REQUIRE_LE(plan.most + 16, plan.group.capacity());
       REQUIRE_LE(plan.group.tile_loads, plan.group.items);
-      REQUIRE_LE(8 * plan.group.capacity() + 20 * plan.group.size + 256, facts.local_memory_bytes);
+      REQUIRE_LE(8 * plan.group.capacity() + 20 * plan.group.size + 384, facts.local_memory_bytes);
     }
   }
 }

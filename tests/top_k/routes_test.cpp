@@ -132,6 +132,24 @@ TEST_CASE("top_k routes: rows in several batches keep the scratch bounded") {
   CHECK_LE(test::workspace().scratch_bytes(), shape.rows * shape.columns + (std::size_t{16} << 20));
 }
 
+TEST_CASE("top_k routes: the last group to arrive never sees an earlier call's pyramid") {
+  if (test::family() != "nvidia" || test::small()) return test::skip("only NVIDIA's groups hand over within a launch");
+  constexpr std::size_t calls = 1000;
+  const TopK shape{8, 100000, 20};
+  const std::size_t results = shape.rows * shape.k;
+  const Bits rows[] = {make_rows(shape, Pattern::random, 1), make_rows(shape, Pattern::narrow, 2)};
+  const Bits best[] = {host_top_k(rows[0], shape, {}).indices, host_top_k(rows[1], shape, {}).indices};
+  const test::Array<cl_uint> inputs[] = {test::Array<cl_uint>(rows[0]), test::Array<cl_uint>(rows[1])};
+  const test::Array<cl_uint> indices(calls * results);
+  Bits expected;
+  for (std::size_t call = 0; call < calls; ++call) {
+    test::workspace().top_k(inputs[call % 2], {}, {indices.buffer(), call * results}, shape);
+    expected.insert(expected.end(), best[call % 2].begin(), best[call % 2].end());
+  }
+  CHECK_EQ(test::route(), "nvidia/split_pyramid");
+  CHECK_SAME(indices.read(), expected);
+}
+
 TEST_CASE("top_k routes: rows of 2^32 - 1 columns") {
   constexpr std::size_t columns = 0xFFFFFFFF, rows = 2, offset = 3, bytes = (rows * columns + offset) * 2;
   if (test::family() == "cpu" || test::facts().max_buffer_bytes < bytes) return test::skip("needs a 16 GiB buffer");
