@@ -22,10 +22,13 @@ constexpr std::size_t large_k_allowance = 256 * mib;
 constexpr std::size_t tasks_per_core = 4;
 constexpr std::size_t least_part = 64 * kib;  // Columns, and at least this many times k:
 constexpr std::size_t least_part_per_k = 256;
-constexpr std::size_t stream_step = 64;  // Columns appended between two looks at a list's size.
+constexpr std::size_t stream_step = 64;    // Columns appended between two looks at a list's size.
+constexpr std::size_t list_alignment = 8;  // Entries in a uint16, as which a list also serves.
 
-constexpr std::size_t largest_team = 64;
-constexpr std::size_t most_columns_each = 32;
+// Teams.
+constexpr std::size_t usual_team = 32, largest_team = 64;
+constexpr std::size_t usual_columns_each = 8;
+constexpr std::size_t most_columns_each = 32;  // Only with enough rows to hide the wait for them.
 
 // Selection's cost, in the time that one group takes to sweep one element.
 constexpr std::size_t top_level_sweeps = 3;
@@ -35,7 +38,8 @@ constexpr std::size_t spread_build_cost = 12000;  // Handing over from the group
 
 // With fewer blocks than this for each of k, too many results share a block, and its limit is loose.
 constexpr std::size_t least_blocks_per_k = 3;
-// Up to here one launch beats two, though the selecting kernel streams more slowly than summarize.cl.
+
+// Who builds the pyramid. Up to this much input one launch beats two, though select.cl streams more slowly.
 constexpr std::size_t one_launch_bytes = 48 * mib;
 constexpr std::size_t tiles_a_launch_costs = 8;  // One group builds this many in the time that a launch takes.
 constexpr std::size_t rows_to_fill_unit = 4;
@@ -67,7 +71,7 @@ Plan plan_stream(const TopK& shape, const DeviceFacts& facts) {
   stream.parts = std::clamp<std::size_t>(most_parts, 1, ceil_div(facts.compute_units, shape.rows));
   stream.part_length = ceil_div(shape.columns, stream.parts);
   stream.capacity = std::min(stream.part_length, 2 * shape.k + stream_step);
-  stream.list_stride = round_up(stream.capacity + stream_step + 1, vector_bytes);
+  stream.list_stride = round_up(stream.capacity + stream_step + 1, list_alignment);
 
   const std::size_t worker_bytes = stream.parts * 2 * stream.list_stride * entry_bytes;
   const std::size_t part_bytes = stream.parts > 1 ? 2 * shape.rows * stream.parts * shape.k * entry_bytes : 0;
@@ -81,16 +85,20 @@ Plan plan_stream(const TopK& shape, const DeviceFacts& facts) {
   return plan;
 }
 
+bool rows_fill_device(const TopK& shape, const DeviceFacts& facts) {
+  return shape.rows >= rows_to_fill_unit * facts.compute_units;
+}
+
 // Twice k members keep the limit tight. Counting costs the square of a team's size, so teams stay small.
 std::size_t team_size(const TopK& shape) {
-  constexpr std::size_t columns_each = 8, usual_size = 32;
-  const std::size_t to_read = std::min(ceil_div(shape.columns, columns_each), usual_size);
+  const std::size_t to_read = std::min(ceil_div(shape.columns, usual_columns_each), usual_team);
   return ceil_pow2(std::max(to_read, std::min(2 * shape.k, shape.columns)));
 }
 
 bool suits_teams(const TopK& shape, const DeviceFacts& facts) {
   const std::size_t size = team_size(shape), columns_each = ceil_div(shape.columns, size);
-  return size <= largest_team && columns_each <= most_columns_each &&
+  return size <= largest_team &&
+         columns_each <= (rows_fill_device(shape, facts) ? most_columns_each : usual_columns_each) &&
          shape.k * columns_each <= size * plain_group(facts).items;
 }
 
@@ -104,10 +112,6 @@ Plan plan_teams(const TopK& shape, const DeviceFacts& facts) {
 
 // A tenth more than k leaves room for what a limit lets through on random rows.
 bool holds(const GroupShape& group, std::size_t k) { return k + k / 10 + max_ragged <= group.capacity(); }
-
-bool rows_fill_device(const TopK& shape, const DeviceFacts& facts) {
-  return shape.rows >= rows_to_fill_unit * facts.compute_units;
-}
 
 // Whether any group builds the row's pyramid sooner than it could be shared out.
 bool is_short(const TopK& shape, const DeviceFacts& facts) {
@@ -153,12 +157,13 @@ Pyramid choose_pyramid(const TopK& shape, const GroupShape& group, Builder build
   const std::size_t most_bits =
       log2_of(std::min(tile_elements(shape, building), shape.columns / (least_blocks_per_k * shape.k)));
   const std::size_t least_block_bits = log2_of(2 * lanes(shape));
-  const std::size_t unit_share = shape.rows * shape.columns / facts.compute_units;
+  // Each compute unit writes level 1 for this many elements before a descent can start.
+  const std::size_t summarized = std::min(shape.columns, shape.rows * shape.columns / facts.compute_units);
 
   std::size_t best_levels = 0, best_bits = 0, best_cost = row_sweeps * shape.columns;
   for (std::size_t levels = 1; levels <= Pyramid::max_levels; ++levels) {
     for (std::size_t bits = levels * least_block_bits; bits <= most_bits; ++bits) {
-      const std::size_t write_cost = std::min(shape.columns, unit_share) >> level_shift(1, levels, bits);
+      const std::size_t write_cost = summarized >> level_shift(1, levels, bits);
       const std::size_t cost = build_cost + write_cost + descent_cost(shape, group, levels, bits);
       if (cost < best_cost) std::tie(best_levels, best_bits, best_cost) = std::tuple(levels, bits, cost);
     }
@@ -206,8 +211,9 @@ std::array<GroupShape, 3> select_groups(const DeviceFacts& facts) {
   const std::size_t plain = plain_group(facts).size;
   // These take 31, 45 and 49 KiB of local memory at most.
   GroupShape large{plain, 13, 4};
-  if (facts.nvidia_sm != 0 && facts.max_group_size >= 512)
+  if (facts.nvidia_sm != 0 && facts.max_group_size >= 512) {
     large = {512, facts.local_memory_bytes > 48 * kib ? 10U : 9U, 4};
+  }
   return {{{64, 4, 4}, {plain, 4, 4}, large}};
 }
 
