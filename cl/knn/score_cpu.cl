@@ -1,13 +1,34 @@
 // Scoring on a CPU. A work-item keeps 16 rows in the first-level cache while a band of queries passes over them,
 // TILE_QUERIES at a time. One chunk of four neighbouring rows fills a vector, so a row has four lanes of partial sums.
 #include "common/integer_dot.clh"
+#include "common/x86_prefetch.clh"
 #include "knn/layout.clh"
 
 #define SLAB_ROWS 16
 
-#if X86_VNNI
+// Without a byte dot product the bytes are multiplied as 16-bit numbers: first the even ones, then the odd ones.
+#define CHUNK_PARTS (X86_VNNI ? 1 : 2)
 
-#define QUERY_CHUNK_SIZE 1
+// Queries are read as one stream: [tile][chunk][part][query in the tile]. This is where a query starts.
+INLINE size_t first_operand(size_t query, uint chunks) {
+  return query / TILE_QUERIES * TILE_QUERIES * chunks * CHUNK_PARTS + query % TILE_QUERIES;
+}
+
+// Grid: chunks x queries.
+kernel void arrange_queries(RANGE(const int4, queries), RANGE(int4, operands), uint chunks, uint count) {
+  const size_t chunk = item_index(0), query = item_index(1);
+  if (chunk >= chunks || query >= count) return;
+  const short8 pairs = as_short8(queries[queries_offset + query * chunks + chunk]);
+  operands += operands_offset + first_operand(query, chunks) + chunk * CHUNK_PARTS * TILE_QUERIES;
+#if X86_VNNI
+  operands[0] = as_int4(pairs);
+#else
+  operands[0] = as_int4(pairs << 8 >> 8);
+  operands[TILE_QUERIES] = as_int4(pairs >> 8);
+#endif
+}
+
+#if X86_VNNI
 
 // The sums of a slab, as four vectors of four rows, for each of `count` (a constant) queries.
 INLINE void multiply_slab(const global uint4* slab, const global uint4* queries, uint chunks, uint count,
@@ -19,7 +40,7 @@ INLINE void multiply_slab(const global uint4* slab, const global uint4* queries,
 #pragma unroll
     for (size_t q = 0; q < TILE_QUERIES; ++q) {
       if (q >= count) continue;
-      const uint16 query = queries[q * chunks + chunk].s0123012301230123;
+      const uint16 query = queries[chunk * TILE_QUERIES + q].s0123012301230123;
 #pragma unroll
       for (int quad = 0; quad < 4; ++quad) sums[q][quad] = dot4_lanes(query, quads[quad], sums[q][quad]);
     }
@@ -27,17 +48,6 @@ INLINE void multiply_slab(const global uint4* slab, const global uint4* queries,
 }
 
 #else
-
-// Without a byte dot product the bytes are multiplied as 16-bit numbers: first the even ones, then the odd ones.
-#define QUERY_CHUNK_SIZE 2
-
-kernel void widen_queries(RANGE(const int4, queries), RANGE(int4, widened), uint count) {
-  const size_t i = item_index(0);
-  if (i >= count) return;
-  const short8 pairs = as_short8(queries[queries_offset + i]);
-  widened[widened_offset + 2 * i] = as_int4(pairs << 8 >> 8);
-  widened[widened_offset + 2 * i + 1] = as_int4(pairs >> 8);
-}
 
 INLINE void multiply_slab(const global uint4* slab, const global uint4* queries, uint chunks, uint count,
                           int16 sums[TILE_QUERIES][4]) {
@@ -55,7 +65,7 @@ INLINE void multiply_slab(const global uint4* slab, const global uint4* queries,
 #pragma unroll
         for (size_t q = 0; q < TILE_QUERIES; ++q) {
           if (q >= count) continue;
-          const int8 query = as_int8(queries[(q * chunks + chunk) * 2 + odd].s01230123);
+          const int8 query = as_int8(queries[(chunk * CHUNK_PARTS + odd) * TILE_QUERIES + q].s01230123);
           low[q] = dot2_lanes(query, low_rows, low[q]);
           high[q] = dot2_lanes(query, high_rows, high[q]);
         }
@@ -115,12 +125,19 @@ kernel void score_cpu(SEARCH_PARAMETERS, MAXIMA_PARAMETERS, uint block_rows, uin
   const uint first_query = item_index(0) * band_queries, first_row = item_index(1) * stripe_rows;
   const uint end_query = min(first_query + band_queries, query_count), end_row = min(first_row + stripe_rows, rows);
 
+  // Each tile of queries fetches its share of the next slab, so that memory and arithmetic overlap. One query reads in
+  // an order that the processor foresees by itself.
+  const uint slab_lines = SLAB_ROWS * CHUNK_BYTES / CACHE_LINE_BYTES * chunks;
+  const uint lines_ahead = TILE_QUERIES > 1 ? (slab_lines * TILE_QUERIES - 1) / band_queries + 1 : 0;
+
   for (uint row = first_row; row < end_row; row += SLAB_ROWS) {
     const global uint4* slab = search.vectors + first_chunk(row, chunks, PANEL_ROWS);
     const SlabTerms row_terms = slab_terms(&search, row);
+    const global uchar* ahead = (const global uchar*)(slab + SLAB_ROWS * chunks);
     for (size_t query = first_query; query < end_query; query += TILE_QUERIES) {
+      for (uint line = 0; line < lines_ahead; ++line, ahead += CACHE_LINE_BYTES) prefetch_to_second_level(ahead);
       int16 sums[TILE_QUERIES][4];
-      multiply_slab(slab, search.queries + query * chunks * QUERY_CHUNK_SIZE, chunks, TILE_QUERIES, sums);
+      multiply_slab(slab, search.queries + query * chunks * CHUNK_PARTS, chunks, TILE_QUERIES, sums);
 #pragma unroll
       for (int q = 0; q < TILE_QUERIES; ++q) {
         if (query + q >= end_query) continue;
@@ -146,8 +163,8 @@ kernel void rescore_slabs(SEARCH_PARAMETERS, RANGE(const uint, blocks), RANGE(in
     if (block > (rows - 1) / SLAB_ROWS) continue;
     const SlabTerms row_terms = slab_terms(&search, row);
     int16 sums[TILE_QUERIES][4];
-    multiply_slab(search.vectors + first_chunk(row, chunks, PANEL_ROWS),
-                  search.queries + query * chunks * QUERY_CHUNK_SIZE, chunks, 1, sums);
+    multiply_slab(search.vectors + first_chunk(row, chunks, PANEL_ROWS), search.queries + first_operand(query, chunks),
+                  chunks, 1, sums);
     vstore16(slab_merits(&search, &row_terms, sums[0]), slot, merits + merits_offset);
   }
 }

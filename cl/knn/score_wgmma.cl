@@ -5,7 +5,8 @@
 #include "knn/fragment.clh"
 
 #define WARPGROUP_QUERIES 64
-#define CONSUMERS (128 * WARPGROUPS)
+#define WARPGROUP (4 * WARP)
+#define CONSUMERS (WARPGROUPS * WARPGROUP)
 #define STAGE_BYTES (STAGE_CHUNKS * TILE_ROWS * CHUNK_BYTES)
 #define CORE_MATRIX_BYTES (8 * CHUNK_BYTES)
 #define MBARRIER_BYTES 8
@@ -63,8 +64,9 @@ INLINE void multiply_tile(Ring* ring, uint queries, uint chunks, int sums[FRAGME
     mbarrier_wait(stage_full(ring), ring->parity);
     wgmma_fence();
 #pragma unroll
-    for (uint c = 0; c < STAGE_CHUNKS; c += 2)
+    for (uint c = 0; c < STAGE_CHUNKS; c += 2) {  // A descriptor counts its address in chunks.
       wgmma_bytes(sums, a + c * WARPGROUP_QUERIES, b + c * TILE_ROWS, chunk + c);
+    }
     wgmma_commit();
     WGMMA_WAIT(0);
 #pragma unroll
@@ -75,7 +77,7 @@ INLINE void multiply_tile(Ring* ring, uint queries, uint chunks, int sums[FRAGME
 }
 
 // Grid: tiles of queries x stripes of rows. The queries and `stages` (at most MAX_STAGES) stages fit in LOCAL_BYTES.
-KERNEL(CONSUMERS + 32)
+KERNEL(CONSUMERS + WARP)
 score_wgmma(SEARCH_PARAMETERS, MAXIMA_PARAMETERS, uint stages, uint stripes, uint prefetching, uint interleaved) {
   local uint4 operands[LOCAL_BYTES / CHUNK_BYTES] __attribute__((aligned(128)));
   local ulong mbarriers[2 * MAX_STAGES + 1];
@@ -90,21 +92,21 @@ score_wgmma(SEARCH_PARAMETERS, MAXIMA_PARAMETERS, uint stages, uint stripes, uin
     mbarrier_init(queries_full, 1);
     for (Ring at = ring; at.stage < stages; ++at.stage) {
       mbarrier_init(stage_full(&at), 1);
-      mbarrier_init(stage_read(&at), CONSUMERS / 32);
+      mbarrier_init(stage_read(&at), CONSUMERS / WARP);
     }
     fence_async_proxy();
   }
   local_barrier();
 
   // Taken from a shuffle, the index is known to be the same across the warp, and so are the descriptors.
-  const uint warpgroup = warp_shuffle(item / 128, 0);
+  const uint warpgroup = warp_shuffle(item / WARPGROUP, 0);
   if (warpgroup < WARPGROUPS) {
     int sums[FRAGMENT_SUMS] = {0};
     mbarrier_wait(queries_full, 0);
     for (uint tile = stripe.first; tile < stripe.end; tile += stripe.step) {
       prefetch_merit_inputs(&search, tile);
       multiply_tile(&ring, local_address(operands) + warpgroup * warpgroup_bytes, chunks, sums);
-      store_fragment(&search, tile, first_query + item / 32 * WARP_QUERIES, sums, maxima + maxima_offset,
+      store_fragment(&search, tile, first_query + warp_index() * WARP_QUERIES, sums, maxima + maxima_offset,
                      maxima_stride);
     }
   } else if (item == CONSUMERS) {

@@ -38,6 +38,7 @@ constexpr std::size_t result_cost = 500;    // Of sorting and merging one result
 
 // Finishing in one launch.
 constexpr std::size_t wanted_runs = 128, most_runs = 512, least_run_blocks = 4;
+constexpr std::size_t runs_per_result = 4;  // With fewer, the k best runs rule out few blocks.
 constexpr std::size_t usual_finish_group = 256;
 constexpr std::size_t most_finish_bytes = 1 * mib;
 
@@ -128,8 +129,8 @@ Finish plan_finish(const SearchShape& shape, const SearchPlan& plan, const Devic
 
   const std::size_t blocks = plan.span_rows / plan.block_rows, rescored = shape.k * plan.block_rows;
   const std::size_t longest_run = floor_pow2(Finish::max_candidates / shape.k);
-  const std::size_t run_blocks =
-      std::max(least_run_blocks, std::min(ceil_pow2(ceil_div(blocks, std::max(wanted_runs, shape.k))), longest_run));
+  const std::size_t runs = std::max(wanted_runs, runs_per_result * shape.k);
+  const std::size_t run_blocks = std::max(least_run_blocks, std::min(ceil_pow2(ceil_div(blocks, runs)), longest_run));
   const bool fits = shape.k <= Finish::max_k && shape.layout.chunks <= Finish::max_chunks &&
                     rescored <= Finish::max_candidates && blocks <= most_runs * run_blocks;
   const bool few_queries = plan.batch_queries <= facts.compute_units;

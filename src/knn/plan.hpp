@@ -2,7 +2,7 @@
 //
 // A search never stores a score matrix. A scoring kernel leaves only the best merit of each block of neighbouring rows.
 // A query's k best rows lie in its k best blocks, ties included, so top-k picks those, their rows are scored again, and
-// top-k picks among them. No step's work depends on the data.
+// top-k picks among them. How much is scored does not depend on the data.
 #pragma once
 
 #include <string>

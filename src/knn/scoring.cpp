@@ -6,13 +6,16 @@ namespace clprim::detail::knn {
 namespace {
 
 // A band of queries stays in a CPU's second-level cache, and each core gets many tasks, to even out their speeds.
-constexpr std::size_t cpu_band_bytes = 96 * kib;
+constexpr std::size_t cpu_band_bytes = 192 * kib;
 constexpr std::size_t cpu_tasks_per_core = 32;
 
 constexpr std::size_t stream_group_size = 64;
 constexpr std::size_t tiled_group_size = 256;
 constexpr std::size_t exact_float_terms = 1024;
 constexpr std::size_t warp_size = 32;
+
+// Without VNNI a query's bytes are widened to 16 bits.
+std::size_t cpu_chunk_parts(const DeviceFacts& facts) { return facts.x86_vnni ? 1 : 2; }
 
 const Program& cpu_program(const Search& search) {
   return search.call.program("knn/score_cpu.cl", {{"PANEL_ROWS", search.corpus.layout.panel_rows},
@@ -25,11 +28,12 @@ PackedQueries Search::pack_queries(const Range& queries, std::size_t count) cons
   const std::size_t padded = round_up(count, plan.scoring.group_queries), chunks = padded * corpus.layout.chunks;
   const Range bytes = call.scratch(chunks, chunk_bytes);
   enqueue_pack(call, corpus, queries, bytes, {count, 0, padded, plan.scoring.query_panel, corpus.encoding.query_flip});
-  if (plan.scoring.scorer != Scorer::cpu || facts.x86_vnni) return {bytes, bytes, count};
+  if (plan.scoring.scorer != Scorer::cpu) return {bytes, bytes, count};
 
-  const Range widened = call.scratch(2 * chunks, chunk_bytes);
-  call.launch(cpu_program(*this), "widen_queries", Grid::items({chunks}), bytes, widened, u32(chunks));
-  return {bytes, widened, count};
+  const Range operands = call.scratch(chunks * cpu_chunk_parts(facts), chunk_bytes);
+  call.launch(cpu_program(*this), "arrange_queries", Grid::items({corpus.layout.chunks, padded}), bytes, operands,
+              u32(corpus.layout.chunks), u32(padded));
+  return {bytes, operands, count};
 }
 
 void Search::score(const Piece& piece, const PackedQueries& queries, const Range& maxima,
@@ -43,7 +47,8 @@ void Search::score(const Piece& piece, const PackedQueries& queries, const Range
 
   switch (plan.scoring.scorer) {
     case Scorer::cpu: {
-      const std::size_t bands = ceil_div(query_tiles, ceil_div(cpu_band_bytes, group_queries * layout.row_bytes()));
+      const std::size_t bands =
+          ceil_div(query_tiles, ceil_div(cpu_band_bytes, group_queries * layout.row_bytes() * cpu_chunk_parts(facts)));
       const std::size_t stripe_tiles = ceil_div(tiles * bands, facts.compute_units * cpu_tasks_per_core);
       return run(cpu_program(*this), "score_cpu", Grid::tasks({bands, ceil_div(tiles, stripe_tiles)}), plan.block_rows,
                  ceil_div(query_tiles, bands) * group_queries, std::min(stripe_tiles, tiles) * tile_rows);

@@ -14,7 +14,7 @@ inline cl_uint shift_of(std::size_t power_of_two) {
 // A batch of queries, packed as the plan asks.
 struct PackedQueries {
   Range bytes;
-  Range operands;  // What the scoring kernel reads: the same, or a wider copy.
+  Range operands;  // What the scoring kernel reads: the same, or a copy arranged for a CPU.
   std::size_t count = 0;
 };
 

@@ -67,8 +67,9 @@ class SpanSearch {
 
   Range rescore(const Ranked& blocks) const {
     const Range merits = scratch_per_query(blocks.count * search_.plan.block_rows);
-    for (const Piece& piece : pieces_)
+    for (const Piece& piece : pieces_) {
       search_.rescore(piece, queries_, blocks.values, blocks.count, first_block(piece), merits);
+    }
     return merits;
   }
 
