@@ -1,6 +1,8 @@
 // Compaction on a CPU. Each work-item streams one chunk, 32 flags at a time.
 #include "compaction/flags.clh"
 
+#define MASK_BITS 32
+
 // The positions of the set bits of each nibble.
 constant uint4 nibble_positions[16] = {
     (uint4)(0, 0, 0, 0), (uint4)(0, 0, 0, 0), (uint4)(1, 0, 0, 0), (uint4)(0, 1, 0, 0),

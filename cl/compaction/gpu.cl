@@ -5,6 +5,7 @@
 #include "common/carry.clh"
 
 #define TILE (GROUP * VECTORS * 4)
+#define MASK_BITS (VECTORS < 8 ? VECTORS * 4 : 32)
 #define MASKS (TILE / MASK_BITS / GROUP)  // For each item.
 #define PIECES (TILE / PIECE_FLAGS / GROUP)
 #define PIECES_PER_MASK (MASK_BITS / PIECE_FLAGS)

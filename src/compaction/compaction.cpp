@@ -17,14 +17,18 @@ SweepPlan plan_compaction(std::size_t count, Type type, const Range& flags, cons
 }
 
 Program& compaction_program(Call& call, const SweepPlan& plan, Type type) {
-  return sweep_program(call, "compaction", plan, {{"FLAG_BYTES", bytes_of(type)}});
+  return sweep_program(call, {"compaction/cpu.cl", "compaction/gpu.cl"}, plan, {{"FLAG_BYTES", bytes_of(type)}});
 }
 
 }  // namespace
 
 void prepare_compaction(Call& call, Type type) {
   check_flag_type(call, type);
-  call.prepare([&](const DeviceFacts& facts) { compaction_program(call, plan_compaction(1, type, {}, facts), type); });
+  call.prepare([&](const DeviceFacts& facts) {
+    for (const std::size_t count : {short_tiles_limit, short_tiles_limit + 1}) {
+      compaction_program(call, plan_compaction(count, type, {}, facts), type);
+    }
+  });
 }
 
 Event Engine::compact_indices(const View& flags, const View& indices, const View& selected_count,
@@ -46,7 +50,7 @@ Event Engine::compact_indices(const View& flags, const View& indices, const View
     const Program& program = compaction_program(call, plan, elements.type);
     Sweep sweep(call, plan, count, in, out);
     sweep.job.selected_count_offset = selected.offset;
-    if (plan.route == SweepRoute::look_back) {
+    if (plan.looks_back()) {
       const Pointer states = sweep.begin_look_back();
       sweep.launch(program, "compact_look_back", Pointer{selected}, states);
       return sweep_route(plan, facts);

@@ -13,7 +13,7 @@ SweepShape value_shape(std::size_t count, Type type, const Range& aligned) {
 }
 
 Program& reduce_program(Call& call, const SweepPlan& plan, Type type, Reduction reduction) {
-  return sweep_program(call, "reduce", plan, value_defines(type, reduction));
+  return sweep_program(call, {"reduce/cpu.cl", "reduce/gpu.cl"}, plan, value_defines(type, reduction));
 }
 
 Range total_chunks(Call& call, const Program& program, const SweepPlan& plan, const Count& count, const Range& input) {

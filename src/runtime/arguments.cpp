@@ -6,6 +6,8 @@ namespace clprim::detail {
 
 using std::to_string;
 
+constexpr std::size_t usual_claims = 6;
+
 template <class Value>
 Value Arguments::buffer_info(cl_mem buffer, cl_mem_info name) const {
   return named([&] { return info<Value>(clGetMemObjectInfo, buffer, name); });
@@ -99,6 +101,7 @@ Range Arguments::claim(const char* name, const View& view, std::size_t length, s
     const std::size_t begin = place.origin + view.offset() * element_bytes;
     const Claim claim{name, place.root, begin, begin + length * element_bytes, written};
     check_overlap(claim);
+    claims_.reserve(usual_claims);
     claims_.push_back(claim);
     span(view.offset() + length);
   }

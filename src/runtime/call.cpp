@@ -66,7 +66,7 @@ Residence Call::run_and_flush(const Recorder& record) {
   return {runtime_.context, runtime_.device, std::move(ready)};
 }
 
-void Call::prepare(const std::function<void(const DeviceFacts&)>& build) {
+void Call::prepare(const FunctionRef<void(const DeviceFacts&)>& build) {
   record_with_fallback([&](const DeviceFacts& attempt) {
     build(attempt);
     return std::string();

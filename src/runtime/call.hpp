@@ -1,12 +1,12 @@
 // One call of an operation: check the arguments, plan, enqueue. This is all of the runtime that an operation sees.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
 #include "runtime/arguments.hpp"
 #include "runtime/element_types.hpp"
+#include "runtime/function_ref.hpp"
 #include "runtime/runtime.hpp"
 
 namespace clprim::detail {
@@ -15,7 +15,7 @@ class Call : public Arguments {
  public:
   // Plans for these facts, records the commands through the members below, and names the route as "family/name".
   // It runs again, with lesser facts, if a program does not build or a work-group does not fit.
-  using Recorder = std::function<std::string(const DeviceFacts&)>;
+  using Recorder = FunctionRef<std::string(const DeviceFacts&)>;
 
   // Throws if the workspace is closed (`runtime` is null), its last operation has failed, or a wait is unusable.
   Call(Runtime* runtime, const char* operation, EventList waits = {});
@@ -29,7 +29,7 @@ class Call : public Arguments {
   // For work that makes stored data. Flushes, since other queues may come to wait for it.
   Residence run_and_flush(const Recorder& record);
   // Builds the programs that `build` asks for, and enqueues nothing.
-  void prepare(const std::function<void(const DeviceFacts&)>& build);
+  void prepare(const FunctionRef<void(const DeviceFacts&)>& build);
 
   // For a Recorder. Each command starts after the one before it.
   Program& program(std::string_view file, const Defines& defines = {}, Target target = Target::standard);

@@ -14,7 +14,7 @@ SweepPlan plan_scan(std::size_t count, Type type, const Range& output, const Dev
 }
 
 Program& scan_program(Call& call, const SweepPlan& plan, Type type) {
-  return sweep_program(call, "scan", plan, value_defines(type, Reduction::sum));
+  return sweep_program(call, {"scan/cpu.cl", "scan/gpu.cl"}, plan, value_defines(type, Reduction::sum));
 }
 
 Event run_scan(Call& call, ScanKind kind, Type type, const Count& count, const Range& input, const Range& output) {
@@ -24,7 +24,7 @@ Event run_scan(Call& call, ScanKind kind, Type type, const Count& count, const R
     const Program& program = scan_program(call, plan, type);
     Sweep sweep(call, plan, count, input, output);
     sweep.job.exclusive = kind == ScanKind::exclusive ? 1 : 0;
-    if (plan.route == SweepRoute::look_back) {
+    if (plan.looks_back()) {
       const Pointer states = sweep.begin_look_back();
       sweep.launch(program, "scan_look_back", states);
     } else {
@@ -43,9 +43,11 @@ Event run_scan(Call& call, ScanKind kind, Type type, const Count& count, const R
 void prepare_scan(Call& call, Type type) {
   check_value_type(call, type);
   call.prepare([&](const DeviceFacts& facts) {
-    const SweepPlan plan = plan_scan(1, type, {}, facts);
-    scan_program(call, plan, type);
-    if (plan.route != SweepRoute::look_back) reduce_program(call, plan, type, Reduction::sum);
+    for (const std::size_t count : {short_tiles_limit, short_tiles_limit + 1}) {
+      const SweepPlan plan = plan_scan(count, type, {}, facts);
+      scan_program(call, plan, type);
+      if (!plan.looks_back()) reduce_program(call, plan, type, Reduction::sum);
+    }
   });
 }
 

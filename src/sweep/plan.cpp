@@ -16,6 +16,16 @@ constexpr std::size_t gpu_tiles_alone = 4;   // Up to here, one group is done so
 constexpr std::size_t cpu_chunk = 64 * kib;  // Elements.
 constexpr std::size_t cpu_chunks_alone = 4;  // Up to here, one core is done sooner than two passes on several.
 
+// A short input is done soonest when each item has little to do: two vectors, but at least one 16-byte load.
+SweepPlan plan_look_back(SweepPlan plan, const SweepShape& shape) {
+  const bool is_short = shape.count <= short_tiles_limit;
+  plan.route = is_short ? SweepRoute::short_look_back : SweepRoute::look_back;
+  if (is_short) plan.vectors = shape.element_bytes == 1 ? 4 : 2;
+  plan.chunk_length = plan.group * plan.vectors * 4;
+  plan.chunks = std::max<std::size_t>(1, ceil_div(plan.shift + shape.count, plan.chunk_length));
+  return plan;
+}
+
 }  // namespace
 
 SweepPlan plan_sweep(const SweepShape& shape, const DeviceFacts& facts) {
@@ -34,9 +44,9 @@ SweepPlan plan_sweep(const SweepShape& shape, const DeviceFacts& facts) {
   const std::size_t steps = std::max<std::size_t>(1, ceil_div(length, step));
 
   if (facts.shape == Shape::gpu && facts.nvidia_sm != 0 && shape.may_look_back) {
-    plan.route = SweepRoute::look_back;
-    plan.chunk_length = step;
-  } else if (steps <= steps_alone) {
+    return plan_look_back(plan, shape);
+  }
+  if (steps <= steps_alone) {
     plan.chunk_length = steps * step;
   } else {
     plan.route = SweepRoute::two_pass;

@@ -8,10 +8,14 @@
 namespace clprim::detail {
 
 enum class SweepRoute {
-  one_chunk,  // One launch of one work-group.
-  two_pass,   // One launch totals each chunk, and a second uses the totals. No group waits on another.
-  look_back,  // One launch of a group for each tile, each waiting on those before it. NVIDIA only.
+  one_chunk,        // One launch of one work-group.
+  two_pass,         // One launch totals each chunk, and a second uses the totals. No group waits on another.
+  look_back,        // One launch of a group for each tile, each waiting on those before it. NVIDIA only.
+  short_look_back,  // The same with smaller tiles.
 };
+
+// The most elements that take short_look_back.
+inline constexpr std::size_t short_tiles_limit = 65536;
 
 struct SweepShape {
   std::size_t count = 0;
@@ -27,6 +31,8 @@ struct SweepPlan {
   std::size_t shift = 0;    // Chunks start this many elements before the data.
   std::size_t chunk_length = 0;
   std::size_t chunks = 1;
+
+  bool looks_back() const { return route == SweepRoute::look_back || route == SweepRoute::short_look_back; }
 };
 
 SweepPlan plan_sweep(const SweepShape& shape, const DeviceFacts& facts);

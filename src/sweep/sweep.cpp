@@ -14,16 +14,16 @@ Count check_count(Call& call, std::size_t count, const View& device_count) {
   return {count, call.optional_input("device_count", device_count, 1, sizeof(cl_uint))};
 }
 
-Program& sweep_program(Call& call, const std::string& folder, const SweepPlan& plan, Defines defines) {
-  if (plan.group == 1) return call.program(folder + "/cpu.cl", defines);
+Program& sweep_program(Call& call, const SweepFiles& files, const SweepPlan& plan, Defines defines) {
+  if (plan.group == 1) return call.program(files.cpu, defines);
   defines.reserve(most_defines);
   defines.emplace_back("GROUP", plan.group);
   defines.emplace_back("VECTORS", plan.vectors);
-  if (plan.route == SweepRoute::look_back) {
+  if (plan.looks_back()) {
     defines.emplace_back("LOOK_BACK", 1);
     defines.emplace_back("STATE_WORDS", state_words);
   }
-  return call.program(folder + "/gpu.cl", defines);
+  return call.program(files.gpu, defines);
 }
 
 Defines value_defines(Type type, Reduction reduction) {
@@ -39,9 +39,9 @@ Defines value_defines(Type type, Reduction reduction) {
 }
 
 std::string sweep_route(const SweepPlan& plan, const DeviceFacts& facts) {
-  const char* name = plan.route == SweepRoute::look_back  ? "/look_back"
-                     : plan.route == SweepRoute::two_pass ? "/two_pass"
-                                                          : "/one_chunk";
+  if (plan.route == SweepRoute::look_back) return "nvidia/look_back";
+  if (plan.route == SweepRoute::short_look_back) return "nvidia/short";
+  const char* name = plan.route == SweepRoute::two_pass ? "/two_pass" : "/one_chunk";
   return (facts.shape == Shape::cpu ? "cpu" : gpu_family(facts)) + name;
 }
 

@@ -17,8 +17,12 @@ struct Count {
 
 Count check_count(Call& call, std::size_t count, const View& device_count);
 
-// cl/<folder>/cpu.cl or gpu.cl, built for this plan.
-Program& sweep_program(Call& call, const std::string& folder, const SweepPlan& plan, Defines defines);
+// An operation's kernel sources.
+struct SweepFiles {
+  std::string_view cpu, gpu;
+};
+
+Program& sweep_program(Call& call, const SweepFiles& files, const SweepPlan& plan, Defines defines);
 
 // The macros of cl/common/values.clh.
 Defines value_defines(Type type, Reduction reduction);

@@ -83,6 +83,7 @@ TEST_CASE("a fallback gives up one feature at a time, and ends at standard OpenC
 
 TEST_CASE("only NVIDIA's groups wait on one another, and only for 32-bit integer sums") {
   CHECK(plan_sweep({power(20), 4, 0, true}, hopper()).route == SweepRoute::look_back);
+  CHECK(plan_sweep({power(16), 4, 0, true}, hopper()).route == SweepRoute::short_look_back);
   CHECK(plan_sweep({power(20), 4, 0, false}, hopper()).route == SweepRoute::two_pass);
   CHECK(plan_sweep({power(20), 4, 0, true}, {}).route == SweepRoute::two_pass);
   CHECK(plan_sweep({power(15), 4, 0, true}, {}).route == SweepRoute::one_chunk);

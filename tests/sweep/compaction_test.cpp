@@ -52,7 +52,7 @@ TEST_CASE_TEMPLATE("compaction keeps no, few, half and all flags at every size",
 }
 
 TEST_CASE_TEMPLATE("compaction starts anywhere, and stops at a device count", Flag, cl_uint, cl_uchar) {
-  const std::size_t count = test::small() ? 8300 : test::one_chunk_limit(sizeof(Flag)) + 9000;
+  const std::size_t count = test::several_tiles();
   const auto flags = random_flags<Flag>(count, 70);
   for (const std::size_t offset : {1, 127}) check_compaction(flags, offset);
   for (const std::size_t live : {0U, 8189U, 8190U, 0xFFFFFFFFU}) check_compaction(flags, 3, live);

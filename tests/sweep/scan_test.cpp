@@ -78,7 +78,7 @@ TEST_CASE_TEMPLATE("scans match the host's at every size", T, cl_uint, cl_int, c
 }
 
 TEST_CASE("the input and the output may each start anywhere") {
-  const std::size_t count = test::small() ? 8300 : test::one_chunk_limit(4) + 9000;
+  const std::size_t count = test::several_tiles();
   const auto values = random_values<cl_uint>(count);
   for (const auto& [from, to] : {std::pair{1, 0}, {0, 1}, {3, 35}, {2, 31}}) {
     const Array<cl_uint> input(values, from), output(count, to);
@@ -155,7 +155,7 @@ TEST_CASE("float sums have the same bits on every call and at every offset, and 
 }
 
 TEST_CASE("a device count bounds a scan and a reduction, and is clamped") {
-  const std::size_t bound = test::one_chunk_limit(4) + 100;
+  const std::size_t bound = test::small() ? test::one_chunk_limit(4) + 100 : test::several_tiles();
   const auto values = random_values<cl_uint>(bound);
   const auto sums = host_scan(values, false);
   for (const std::size_t count : {std::size_t{0}, std::size_t{8189}, std::size_t{0xFFFFFFFF}}) {
