@@ -2,17 +2,36 @@
 #include "common/base.clh"
 #include "matmul/job.clh"
 
+#if NVIDIA_SM
+
+// The eight halves from number `skew` on, of the sixteen in two pieces.
+INLINE uint4 shift_halves(uint4 first, uint4 second, uint skew) {
+  uint8 words = (uint8)(first, second);
+  if (skew & 4) words = words.s23456777;
+  if (skew & 2) words = words.s12345677;
+  return skew & 1 ? words.s0123 >> 16 | words.s1234 << 16 : words.s0123;
+}
+
 // Copies rows of halves to a stride of whole 16-byte pieces, with zeros past k. The grid is [row][piece].
-kernel void align_rows(RANGE(const ushort, rows), RANGE(ushort8, aligned), ulong count, ulong stride, uint k) {
+kernel void align_rows(RANGE(const ushort, rows), RANGE(uint4, aligned), ulong count, ulong stride, uint k) {
   const uint pieces = (k + 7) / 8;
   const index_t piece = item_index(0), row = item_index(1);
   if (piece >= pieces || row >= count) return;
-  const global ushort* from = rows + rows_offset + row * (index_t)stride;
+  const global ushort* from = rows + rows_offset + row * (index_t)stride + 8 * piece;
+  global uint4* to = aligned + aligned_offset + row * pieces + piece;
+  if (piece != 0 && 8 * piece + 16 <= k) {
+    const uint skew = (uintptr_t)from % sizeof(uint4) / sizeof(ushort);
+    const global uint4* around = (const global uint4*)(from - skew);
+    *to = shift_halves(around[0], around[1], skew);
+    return;
+  }
   ushort halves[8];
 #pragma unroll
-  for (uint i = 0; i < 8; ++i) halves[i] = 8 * piece + i < k ? from[8 * piece + i] : 0;
-  aligned[aligned_offset + row * pieces + piece] = vload8(0, halves);
+  for (uint i = 0; i < 8; ++i) halves[i] = 8 * piece + i < k ? from[i] : 0;
+  *to = as_uint4(vload8(0, halves));
 }
+
+#endif
 
 // Three steps sort routed slots into batches of one expert each, so that its weights are read once for each batch. The
 // order within a batch may vary from call to call; no result depends on it. Ids out of range count as one more expert.

@@ -86,12 +86,10 @@ kernel void rows_96(MATMUL_ARGUMENTS) {
     }
   }
 
-  const float* flat = (const float*)sums;
-  for (uint first_row = 0; first_row < batch.rows; first_row += 8) {
+  for (uint row = 0; row < batch.rows; ++row) {
 #pragma unroll 1
-    for (uint column = 0; column < TILE_STRIPS * STRIP_COLUMNS; ++column) {
-#define SUM(row) flat[(first_row + row) * TILE_STRIPS * STRIP_COLUMNS + column]
-      finish_rows(&batch, first_row, first_strip * STRIP_COLUMNS + column, (float8)(EIGHT(SUM)));
+    for (uint column = 0; column < TILE_STRIPS * STRIP_COLUMNS; column += 4) {
+      finish(&batch, row, first_strip * STRIP_COLUMNS + column, vload4(0, (const float*)sums[row] + column));
     }
   }
 }

@@ -121,9 +121,9 @@ INLINE void multiply(const Batch* batch, local float4* pool, const uint rows) {
     }
   }
   local_barrier();
-  for (uint i = item; i < rows * COLUMNS; i += GROUP) {
-    float sum = 0.0f;
-    UNROLLED(part, PARTS) sum += parts[part * PART_PITCH + i];
+  for (uint i = 4 * item; i < rows * COLUMNS; i += 4 * GROUP) {
+    float4 sum = 0.0f;
+    UNROLLED(part, PARTS) sum += pool[(part * PART_PITCH + i) / 4];
     finish(batch, i / COLUMNS, first_strip * STRIP_COLUMNS + i % COLUMNS, sum);
   }
 }

@@ -15,13 +15,13 @@ typedef struct {
   Sides scales, offsets;
 } Load;
 
-INLINE Load load_step(const Batch* batch, const global element* rows[LOADED_ROWS], const global uchar* strip,
-                      uint step) {
+INLINE Load load_step(const Batch* batch, const index_t rows[LOADED_ROWS], const global uchar* strip, uint step) {
   const uint item = get_local_id(0), lane = item % LANES;
   Load load;
   UNROLLED(i, 2) {
     const uint position = step * STEP_K + item % 8 + 8 * i;
-    UNROLLED(j, LOADED_ROWS) load.activations[j][i] = position < batch->job.k ? rows[j][position] : 0;
+    UNROLLED(j, LOADED_ROWS)
+    load.activations[j][i] = position < batch->job.k ? batch->activations[rows[j] + position] : 0;
   }
   const global uchar* block = strip + (index_t)(step / STEPS) * BLOCK_BYTES;
   UNROLLED(plane, PLANES) {
@@ -51,18 +51,17 @@ INLINE void store_step(const Load* load, local float* activations, local float* 
   }
 }
 
-// sums[j] is eight consecutive rows of the work-item's column j. Its columns are four at `weights` and four half a tile
-// further on, so that neighbours read neighbouring vectors.
+// A work-item has eight consecutive rows. Its columns are four at `weights` and four half a tile further on, so that
+// neighbours read neighbouring vectors.
 INLINE void add_step(float8 sums[8], const local float4* activations, const local float4* weights) {
   UNROLLED(k, STEP_K) {
-    const float8 a = (float8)(activations[k * PITCH / 4], activations[k * PITCH / 4 + 1]);
-#pragma unroll
-    for (uint j = 0; j < 8; j += 4) {
-      const float4 w = weights[k * PITCH / 4 + j / 4 * SIDE];
-      sums[j] = a * w.x + sums[j];
-      sums[j + 1] = a * w.y + sums[j + 1];
-      sums[j + 2] = a * w.z + sums[j + 2];
-      sums[j + 3] = a * w.w + sums[j + 3];
+    const float8 w = (float8)(weights[k * PITCH / 4], weights[k * PITCH / 4 + SIDE]);
+    UNROLLED(i, 2) {
+      const float4 a = activations[k * PITCH / 4 + i];
+      sums[4 * i] = w * a.x + sums[4 * i];
+      sums[4 * i + 1] = w * a.y + sums[4 * i + 1];
+      sums[4 * i + 2] = w * a.z + sums[4 * i + 2];
+      sums[4 * i + 3] = w * a.w + sums[4 * i + 3];
     }
   }
 }
@@ -77,8 +76,8 @@ KERNEL(GROUP) rows_128(MATMUL_ARGUMENTS) {
   const uint steps = batch.blocks == 0 ? 0 : (job.k + STEP_K - 1) / STEP_K;
 
   const global uchar* strip = weights_of(&batch, first_column / STRIP_COLUMNS + item / LANES);
-  const global element* rows[LOADED_ROWS];
-  UNROLLED(j, LOADED_ROWS) rows[j] = activations_of(&batch, item / 8 + j * (GROUP / 8));
+  index_t rows[LOADED_ROWS];  // Pointers would take more registers than let two groups share a compute unit.
+  UNROLLED(j, LOADED_ROWS) rows[j] = row_start(&batch, item / 8 + j * (GROUP / 8));
   float8 sums[8];
   UNROLLED(j, 8) sums[j] = 0.0f;
 
@@ -97,10 +96,9 @@ KERNEL(GROUP) rows_128(MATMUL_ARGUMENTS) {
     UNROLLED(j, 8) sums[j] = ELEMENT_BYTES == 4 ? sums[j] + parts[j] : parts[j];
   }
 
-  // The sums shift past one copy of the epilogue, since indexing them by the loop would move them out of registers.
+  // A copy, since indexing the sums by the loop would move them out of registers.
+  float4 fours[16];
+  UNROLLED(i, 16) fours[i] = i % 2 == 0 ? sums[i / 2].lo : sums[i / 2].hi;
 #pragma unroll 1
-  for (uint j = 0; j < 8; ++j) {
-    finish_rows(&batch, 8 * y, first_column + j / 4 * (TILE / 2) + 4 * x + j % 4, sums[0]);
-    UNROLLED(i, 7) sums[i] = sums[i + 1];
-  }
+  for (uint i = 0; i < 16; ++i) finish(&batch, 8 * y + i / 2, first_column + i % 2 * (TILE / 2) + 4 * x, fours[i]);
 }

@@ -31,6 +31,11 @@ std::string kernel_name(const MatmulPlan& plan) {
 
 MatmulJob make_job(const MatmulShape& shape, const MatmulPlan& plan, const MatmulOperands& operands, std::size_t band) {
   MatmulJob job{};
+  job.activations_offset = operands.activations.offset;
+  job.weights_offset = operands.weights.offset;
+  job.bias_offset = operands.bias.argument_offset();
+  job.addend_offset = operands.addend.argument_offset();
+  job.output_offset = operands.output.offset;
   job.slots = shape.slots;
   job.activations_stride = operands.activations_stride;
   job.output_stride = operands.output_stride;
@@ -44,6 +49,7 @@ MatmulJob make_job(const MatmulShape& shape, const MatmulPlan& plan, const Matmu
   job.code_mask = (1U << shape.format.bits) - 1;
   job.gain = shape.format.gain;
   job.loss = 1 / shape.format.gain;
+  job.split = plan.split;
   return job;
 }
 
@@ -87,7 +93,7 @@ Program& product_program(Call& call, const MatmulShape& shape, const MatmulPlan&
   defines.emplace_back("ELEMENT_BYTES", bytes_of(shape.type));
   defines.emplace_back("ROUTED", shape.routed_experts != 0);
   if (plan.family != MatmulFamily::cpu) defines.emplace_back("GROUP", plan.group_size);
-  if (plan.family == MatmulFamily::gpu && !plan.tiled) defines.emplace_back("STRIPS", plan.strips);
+  if (plan.family != MatmulFamily::nvidia && !plan.tiled) defines.emplace_back("STRIPS", plan.strips);
   if (plan.family == MatmulFamily::nvidia && !plan.tiled) {
     defines.emplace_back("POOL_BYTES", plan.pool_bytes);
     defines.emplace_back("SCALE_SUMS", !weights_as_halves(shape));
@@ -103,20 +109,15 @@ std::string enqueue_matmul(Call& call, const MatmulShape& shape, const MatmulPla
   const std::size_t batches = most_batches(shape, plan.batch_rows);
   const std::size_t bands = ceil_div(batches, max_band);
   const std::size_t band = ceil_div(batches, bands);
-  const MatmulJob job = make_job(shape, plan, operands, band);
+  MatmulJob job = make_job(shape, plan, operands, band);
   Range routes = operands.expert_ids;
   if (sorts_slots(shape, plan.batch_rows)) routes = sort_slots(call, routes, job, bands * band);
+  job.routes_offset = routes.offset;
 
   const Grid grid = Grid::groups({band, ceil_div(shape.n, plan.columns), bands}, {plan.group_size});
-  const auto launch = [&](const auto&... more) {
-    call.launch(product_program(call, shape, plan), kernel_name(plan), grid, operands.activations, operands.weights,
-                operands.bias, operands.addend, operands.output, routes, job, more...);
-  };
-  if (plan.family == MatmulFamily::nvidia && !plan.tiled) {
-    launch(plan.split);
-  } else {
-    launch();
-  }
+  call.launch(product_program(call, shape, plan), kernel_name(plan), grid, Pointer{operands.activations},
+              Pointer{operands.weights}, Pointer{operands.bias}, Pointer{operands.addend}, Pointer{operands.output},
+              Pointer{routes}, job);
   return route_name(plan);
 }
 

@@ -1,4 +1,4 @@
-// Kernel arguments, field for field as in cl/matmul/job.clh and cl/matmul/nvidia_few_rows.cl, which explain them.
+// The kernels' argument, field for field as in cl/matmul/job.clh, which explains it.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +7,16 @@
 
 namespace clprim::detail {
 
+struct MatmulSplit {
+  cl_uint strips;
+  cl_uint team_bits, member_bits;
+  cl_uint stages;
+  cl_uint row_bits;
+  cl_uint skewed;
+};
+
 struct MatmulJob {
+  cl_ulong activations_offset, weights_offset, bias_offset, addend_offset, output_offset, routes_offset;
   cl_ulong slots;
   cl_ulong activations_stride, output_stride;
   cl_uint n, k;
@@ -17,17 +26,10 @@ struct MatmulJob {
   cl_uint band;
   cl_uint code_mask;
   cl_float gain, loss;
+  MatmulSplit split;
 };
 
 // Words of a batch's entry before its slots.
 inline constexpr std::size_t entry_header_words = 2;
-
-struct MatmulSplit {
-  cl_uint teams, members;
-  cl_uint depth;
-  cl_uint stages;
-  cl_uint row_bits;
-  cl_uint skewed;
-};
 
 }  // namespace clprim::detail

@@ -117,6 +117,8 @@ QuantWeights Engine::make_weights(const QuantMatrix& matrix) {
   const std::vector<std::uint8_t> packed = pack_weights(matrix, data.format);
   data.residence = call.run_and_flush([&](const DeviceFacts&) {
     if (!data.buffer) data.buffer = call.allocate("weights", packed.size(), packed.data());
+    // NVIDIA's driver uploads a buffer at its first use, which should not be the first product.
+    if (data.buffer) call.copy(Range::of(data.buffer, 1), call.scratch(1, 1), 1);
     return "host/pack";
   });
   QuantWeights weights;

@@ -32,9 +32,15 @@ MatmulCandidates cpu_candidates(const MatmulShape& shape, const DeviceFacts& fac
     return static_cast<double>(shape.slots) / static_cast<double>(likely_batches(shape, rows));
   };
   std::optional<MatmulPlan> few_rows;
-  keep_quicker(few_rows, make_plan(shape, facts, {}, {1, 0.06}), shape);
-  if (facts.max_loop_turns != 0) return {*few_rows, std::nullopt};  // The others loop over their rows as well.
-  keep_quicker(few_rows, make_plan(shape, facts, {}, {8, 0.04 + 0.04 * filled(8)}), shape);
+  MatmulPlan plan;
+  // From n alone, so that m does not change the program.
+  plan.strips = facts.max_loop_turns != 0 ? 1 : ceil_div(shape.n, strip_columns) >= 32 * facts.compute_units ? 8 : 2;
+  plan.columns = plan.strips * strip_columns;
+  for (Costed kernel : {Costed{1, 0.05}, {2, 0.07}, {4, 0.11}}) {
+    kernel.block_time *= static_cast<double>(plan.strips);
+    keep_quicker(few_rows, make_plan(shape, facts, plan, kernel), shape);
+    if (facts.max_loop_turns != 0) return {*few_rows, std::nullopt};  // The others take many more turns.
+  }
 
   MatmulPlan tiled;
   tiled.tiled = true;

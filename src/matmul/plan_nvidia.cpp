@@ -8,6 +8,7 @@ namespace clprim::detail {
 namespace {
 
 constexpr std::size_t warp = 32;
+constexpr std::size_t feeding_warps = 4;
 constexpr std::size_t row_padding = 8;  // Elements.
 
 // A kernel, and the microseconds that a multiprocessor spends on one strip's block.
@@ -15,12 +16,10 @@ struct Variant {
   std::size_t rows, strips;
   double block_time;
 };
-using FewRowVariants = std::array<Variant, 5>;
-constexpr FewRowVariants half_variants{
-    {{8, 1, 0.0110}, {8, 2, 0.0100}, {16, 1, 0.0130}, {16, 2, 0.0115}, {32, 2, 0.017}}};
-constexpr FewRowVariants tf32_variants{{{8, 1, 0.022}, {8, 2, 0.020}, {16, 1, 0.036}, {16, 2, 0.033}, {32, 1, 0.066}}};
-constexpr Variant tiled_variants[] = {{32, 1, 0.018}, {32, 2, 0.015},  {64, 1, 0.026},
-                                      {64, 2, 0.022}, {128, 1, 0.044}, {128, 2, 0.040}};
+constexpr Variant half_variants[] = {{8, 4, 0.014}, {16, 4, 0.017}, {32, 2, 0.030}};
+constexpr Variant tf32_variants[] = {{8, 2, 0.034}, {16, 2, 0.058}};
+constexpr Variant tiled_variants[] = {{32, 1, 0.029},  {32, 2, 0.023},  {64, 1, 0.036}, {64, 2, 0.029},
+                                      {128, 1, 0.051}, {128, 2, 0.046}, {256, 1, 0.087}};
 
 constexpr double bytes_per_microsecond = 40e3;  // From the L2 cache to one multiprocessor.
 constexpr double group_start_time = 2.0;
@@ -28,8 +27,16 @@ constexpr double align_time = 3.0;
 // From here on, aligning the rows first costs less than reading them skewed.
 constexpr double least_time_to_align = 30;
 
-const FewRowVariants& few_row_variants(const MatmulShape& shape) {
-  return weights_as_halves(shape) ? half_variants : tf32_variants;
+struct Variants {
+  const Variant *first, *last;
+  const Variant* begin() const { return first; }
+  const Variant* end() const { return last; }
+  const Variant& back() const { return last[-1]; }
+};
+
+Variants few_row_variants(const MatmulShape& shape) {
+  if (weights_as_halves(shape)) return {std::begin(half_variants), std::end(half_variants)};
+  return {std::begin(tf32_variants), std::end(tf32_variants)};
 }
 
 cl_uint log2_of(std::size_t power) {
@@ -56,19 +63,19 @@ double estimate(const MatmulShape& shape, const DeviceFacts& facts, const Matmul
   return waves * (group_start_time + static_cast<double>(ceil_div(shape.k, block_k)) * block_time);
 }
 
-// The fewest teams with which the groups fill whole waves of the device.
-std::size_t balanced_teams(const MatmulShape& shape, const DeviceFacts& facts, const MatmulPlan& plan,
-                           std::size_t most_teams) {
-  const std::size_t units = ceil_div(shape.n, plan.strips * strip_columns);
-  const std::size_t batches = std::min(likely_batches(shape, plan.batch_rows), 16 * facts.compute_units);
-  const std::size_t waves = ceil_div(ceil_div(units, most_teams) * batches, facts.compute_units);
-  return ceil_div(units, waves * facts.compute_units / batches);
+// The fewest strips for a group with which the groups fill whole waves of the device.
+std::size_t balanced_strips(const MatmulShape& shape, const DeviceFacts& facts, std::size_t batch_rows,
+                            std::size_t most) {
+  const std::size_t strips = ceil_div(shape.n, strip_columns);
+  const std::size_t batches = std::min(likely_batches(shape, batch_rows), 16 * facts.compute_units);
+  const std::size_t waves = ceil_div(ceil_div(strips, most) * batches, facts.compute_units);
+  return ceil_div(strips, waves * facts.compute_units / batches);
 }
 
 // `fixed_members` is 0 to let the shape choose.
 MatmulPlan few_rows_plan(const MatmulShape& shape, const DeviceFacts& facts, const Variant& variant,
                          std::size_t batch_rows, std::size_t fixed_members) {
-  constexpr std::size_t feeding_warps = 2, least_stages = 3, most_stages = 16, blocks_per_turn = 2;
+  constexpr std::size_t least_stages = 2, most_stages = 4, bytes_in_flight = 112 * kib;
   const bool roomy = facts.local_memory_bytes >= 224 * kib;
   const std::size_t warps = roomy ? 16 : 8;
   const std::size_t blocks = std::max<std::size_t>(1, ceil_div(shape.k, block_k));
@@ -77,25 +84,32 @@ MatmulPlan few_rows_plan(const MatmulShape& shape, const DeviceFacts& facts, con
   plan.group_size = (feeding_warps + warps) * warp;
   plan.pool_bytes = roomy ? 223 * kib : 47 * kib;
 
-  std::size_t teams = balanced_teams(shape, facts, plan, warps / std::max<std::size_t>(1, fixed_members));
-  const auto stages = [&](std::size_t depth) {
-    const std::size_t weights = depth * teams * plan.strips * shape.format.block_bytes();
-    return plan.pool_bytes / (weights + batch_rows * (depth * block_k + row_padding) * bytes_of(shape.type));
+  const std::size_t most_teams = warps / (fixed_members != 0 ? fixed_members : 1);
+  std::size_t strips = balanced_strips(shape, facts, batch_rows, std::min(most_teams * variant.strips, 2 * warps));
+  const auto stage_bytes = [&](std::size_t members) {
+    return members * strips * shape.format.block_bytes() +
+           batch_rows * (members * block_k + row_padding) * bytes_of(shape.type);
   };
-  const auto fits = [&](std::size_t depth) { return stages(depth) >= std::min(least_stages, ceil_div(blocks, depth)); };
+  const auto fits = [&](std::size_t members) {
+    const std::size_t tiles = members * variant.rows * (strips * strip_columns + 4) * sizeof(float);
+    return std::max(tiles, (blocks > members ? least_stages : 1) * stage_bytes(members)) <= plan.pool_bytes;
+  };
   std::size_t members = fixed_members;
   if (members == 0) {
-    members = std::min(warps / teams, blocks);
-    while (members > 1 && !fits(members)) --members;
+    members = std::min(warps / ceil_pow2(ceil_div(strips, variant.strips)), ceil_pow2(blocks));
+    while (members > 1 && !fits(members)) members /= 2;
   }
-  while (teams > 1 && !fits(members)) --teams;
-  const std::size_t depth = fits(blocks_per_turn * members) ? blocks_per_turn * members : members;
+  while (strips > 1 && !fits(members)) --strips;
+  const std::size_t teams = std::min(warps / members, floor_pow2(strips));
+  const std::size_t stages =
+      std::min(ceil_div(blocks, members),
+               std::max(least_stages, std::min(plan.pool_bytes, bytes_in_flight) / stage_bytes(members)));
 
-  plan.columns = teams * plan.strips * strip_columns;
-  plan.split = {static_cast<cl_uint>(teams),
-                static_cast<cl_uint>(members),
-                static_cast<cl_uint>(depth),
-                static_cast<cl_uint>(std::min(most_stages, stages(depth))),
+  plan.columns = strips * strip_columns;
+  plan.split = {static_cast<cl_uint>(strips),
+                log2_of(teams),
+                log2_of(members),
+                static_cast<cl_uint>(std::min(most_stages, stages)),
                 log2_of(warps * warp / ceil_pow2(batch_rows)),
                 0};
   plan.microseconds = estimate(shape, facts, plan, variant);
@@ -112,14 +126,14 @@ std::size_t invariant_members(MatmulShape shape, const DeviceFacts& facts) {
   const Variant& largest = few_row_variants(shape).back();
   shape.slots = largest.rows;
   shape.routed_experts = 0;
-  return few_rows_plan(shape, facts, largest, largest.rows, 0).split.members;
+  return std::size_t{1} << few_rows_plan(shape, facts, largest, largest.rows, 0).split.member_bits;
 }
 
 MatmulPlan tiled_plan(const MatmulShape& shape, const DeviceFacts& facts, const Variant& variant) {
   constexpr std::size_t warps = 8;
   MatmulPlan plan = base_plan(shape, variant);
   plan.tiled = true;
-  plan.group_size = warps * warp;
+  plan.group_size = (feeding_warps + warps) * warp;
   plan.columns = warps * variant.strips * strip_columns;
   plan.align_rows = !shape.aligned;
   plan.microseconds = estimate(shape, facts, plan, variant) + (plan.align_rows ? align_time : 0);

@@ -46,7 +46,10 @@ void Arguments::use(const char* name, const Residence& residence) {
     refuse(std::string(name) + " belongs to another context", CL_INVALID_CONTEXT);
   }
   if (residence.device != device_) refuse(std::string(name) + " belongs to another device", CL_INVALID_DEVICE);
-  if (residence.ready) add_wait(std::string("the making of ") + name, residence.ready.get());
+  if (!residence.ready || *residence.complete) return;
+  const std::size_t pending = waits_.size();
+  add_wait(std::string("the making of ") + name, residence.ready.get());
+  if (waits_.size() == pending) *residence.complete = true;
 }
 
 void Arguments::span(std::size_t elements) { reach_ = std::max(reach_, elements); }

@@ -1,6 +1,8 @@
 // Checks on a call's buffers and events: context, bounds, access flags and overlap.
 #pragma once
 
+#include <atomic>
+#include <memory>
 #include <vector>
 
 #include "runtime/checks.hpp"
@@ -14,6 +16,8 @@ struct Residence {
   Context context;
   cl_device_id device = nullptr;
   Event ready;
+  // Set once `ready` has been seen complete, since asking a driver again would slow every call.
+  std::shared_ptr<std::atomic<bool>> complete = std::make_shared<std::atomic<bool>>(false);
 };
 
 class Arguments : public Checks {

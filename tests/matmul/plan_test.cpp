@@ -116,14 +116,16 @@ TEST_CASE("the few-row ring fits local memory for every shape") {
         shape.batch_invariant = invariant;
         const MatmulPlan plan = plan_matmul(shape, facts);
         const MatmulSplit& split = plan.split;
-        const std::size_t stage = split.depth * (plan.columns / 16 * shape.format.block_bytes()) +
-                                  plan.batch_rows * (split.depth * block_k + 8) * (shape.type == Type::f16 ? 2 : 4);
-        REQUIRE(split.stages >= (split.depth < ceil_div(shape.k, block_k) ? 2 : 1));
+        const std::size_t members = std::size_t{1} << split.member_bits, teams = std::size_t{1} << split.team_bits;
+        const std::size_t stage = members * split.strips * shape.format.block_bytes() +
+                                  plan.batch_rows * (members * block_k + 8) * (shape.type == Type::f16 ? 2 : 4);
+        REQUIRE(split.stages >= (members < ceil_div(shape.k, block_k) ? 2 : 1));
         REQUIRE(split.stages * stage <= plan.pool_bytes);
-        REQUIRE(split.members * plan.kernel_rows * (plan.columns + 4) * sizeof(float) <= plan.pool_bytes);
+        REQUIRE(members * plan.kernel_rows * (plan.columns + 4) * sizeof(float) <= plan.pool_bytes);
         REQUIRE(plan.pool_bytes < facts.local_memory_bytes);
-        REQUIRE(split.teams * split.members + 2 <= plan.group_size / 32);
-        REQUIRE(split.depth % split.members == 0);
+        REQUIRE(teams * members + 4 <= plan.group_size / 32);
+        REQUIRE(teams <= split.strips);
+        REQUIRE(teams * plan.strips >= split.strips);
       }
     }
   }
@@ -138,7 +140,7 @@ TEST_CASE("with batch_invariant, m changes nothing that orders a sum") {
       const MatmulPlan single = plan_matmul(shape, facts);
       REQUIRE_FALSE(plan.tiled);
       REQUIRE(plan.group_size == single.group_size);
-      REQUIRE(plan.split.members == single.split.members);
+      REQUIRE(plan.split.member_bits == single.split.member_bits);
     }
   }
 }

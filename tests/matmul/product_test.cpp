@@ -32,6 +32,9 @@ std::vector<Kind> every_kind() {
   return all;
 }
 
+// A slow driver spends a tenth of a second on each 16 values of k in a tile.
+std::size_t length(std::size_t k, std::size_t small_k = 20) { return test::small() ? small_k : k; }
+
 std::vector<float> rows_of(const std::vector<float>& values, std::size_t first, std::size_t count, std::size_t length) {
   const float* begin = values.data() + first * length;
   return {begin, begin + count * length};
@@ -41,7 +44,7 @@ std::vector<float> rows_of(const std::vector<float>& values, std::size_t first, 
 
 TEST_CASE("types, bits, group sizes, scales and offsets") {
   for (const Kind& kind : every_kind()) {
-    for (const MatmulRoute route : routes) Product(kind, 7, test::small() ? 150 : 1111, 37, route).check();
+    for (const MatmulRoute route : routes) Product(kind, 7, length(1111, 70), 37, route).check();
   }
 }
 
@@ -51,21 +54,20 @@ TEST_CASE("every size of batch, with partial tiles") {
                                              : std::vector<std::size_t>{1, 2, 4, 5, 8, 9, 16, 17, 33, 65, 97, 129};
   for (const Kind& kind : kinds()) {
     for (const MatmulRoute route : routes) {
-      for (const std::size_t m : sizes)
-        Product(kind, m, test::small() ? 72 : 200, test::small() ? 20 : 131, route).check();
+      for (const std::size_t m : sizes) Product(kind, m, length(200), test::small() ? 20 : 131, route).check();
     }
   }
 }
 
 TEST_CASE("a k that no block, group or split divides") {
-  const std::vector<std::size_t> lengths = test::small()
-                                               ? std::vector<std::size_t>{33, 48, 601}
-                                               : std::vector<std::size_t>{33, 48, 63, 64, 65, 601, 4304, 9001};
+  const std::vector<std::size_t> lengths =
+      test::small() ? std::vector<std::size_t>{33, 48} : std::vector<std::size_t>{33, 48, 63, 64, 65, 601, 4304, 9001};
   for (const MatmulRoute route : routes) {
     for (const std::size_t k : lengths) Product(halves, 5, k, 2, route).check();
     if (test::small()) continue;
     for (const std::size_t k : {1, 7, 129, 2048}) Product(floats, 5, k, 4, route).check();
   }
+  Product(halves, 8, 530, 2, MatmulRoute::few_rows).check();  // Its activations are staged twice.
 }
 
 TEST_CASE("shapes that fill the device, so that the larger tiles are chosen") {
@@ -85,7 +87,7 @@ TEST_CASE("every epilogue") {
     for (const MatmulRoute route : routes) {
       for (int activation = 0; activation <= static_cast<int>(Activation::tanh); ++activation) {
         CAPTURE(activation);
-        Product product(kind, 6, 40, 21, route);
+        Product product(kind, 6, length(40, 8), 21, route);
         product.with_epilogue(static_cast<Activation>(activation));
         product.in_place = activation % 2 == 0;
         if (activation == 1) product.addend.clear();
@@ -102,7 +104,7 @@ TEST_CASE("activations stay finite far from zero") {
     for (const MatmulRoute route : routes) {
       for (int activation = 1; activation <= static_cast<int>(Activation::tanh); ++activation) {
         CAPTURE(activation);
-        Product product(kind, 5, 40, extremes.size(), route);
+        Product product(kind, 5, 8, extremes.size(), route);
         product.options.activation = static_cast<Activation>(activation);
         std::fill(product.activations.begin(), product.activations.end(), 0.0F);
         product.bias = extremes;
@@ -116,7 +118,7 @@ TEST_CASE("offsets and row strides, with NaN in the gaps") {
   for (const Kind& kind : kinds()) {
     for (const MatmulRoute route : routes) {
       for (const std::size_t offset : {1, 4, 8}) {
-        Product product(kind, 11, 131, 19, route);
+        Product product(kind, 11, length(131, 11), 19, route);
         product.with_epilogue(Activation::relu);
         product.offset = offset;
         product.options.activations_stride = 128 + 8 + offset % 8;
@@ -130,9 +132,9 @@ TEST_CASE("offsets and row strides, with NaN in the gaps") {
 
 TEST_CASE("a NaN stays in its own row") {
   for (const MatmulRoute route : routes) {
-    Product product(halves, 5, 50, 3, route);
+    Product product(halves, 5, 20, 3, route);
     const std::vector<float> clean = product.run();
-    product.activations[2 * 50] = std::numeric_limits<float>::quiet_NaN();
+    product.activations[2 * 20] = std::numeric_limits<float>::quiet_NaN();
     const std::vector<float> output = product.run();
     CHECK_SAME(rows_of(output, 0, 2, 3), rows_of(clean, 0, 2, 3));
     CHECK_SAME(rows_of(output, 3, 2, 3), rows_of(clean, 3, 2, 3));
@@ -165,7 +167,7 @@ TEST_CASE("long sums of equal terms keep the bound") {
 
 TEST_CASE("a zero code adds exactly nothing") {
   for (const MatmulRoute route : routes) {
-    Product product(halves, 5, 100, 3, route);
+    Product product(halves, 5, length(100), 3, route);
     std::fill(product.matrix.codes.begin(), product.matrix.codes.end(), std::int8_t{0});
     for (const float value : product.run()) CHECK(value == 0);
   }
@@ -198,7 +200,7 @@ TEST_CASE("k = 0 gives the epilogue of zero") {
 TEST_CASE("expert views") {
   for (const MatmulRoute route : routes) {
     for (const std::size_t expert : {0, 2}) {
-      Product product(halves, 5, 70, 19, route, 3);
+      Product product(halves, 5, length(70), 19, route, 3);
       product.expert = expert;
       product.with_epilogue(Activation::none).check();
     }
@@ -209,7 +211,7 @@ TEST_CASE("routed experts, with ids out of range") {
   constexpr std::size_t experts = 3;
   for (const MatmulRoute route : routes) {
     for (const std::size_t m : {std::size_t{2}, std::size_t{test::small() ? 9U : 300U}}) {
-      Product product(halves, m, test::small() ? 70 : 1030, 19, route, experts);
+      Product product(halves, m, length(1030), 19, route, experts);
       product.options.experts_per_row = 2;
       product.ids = test::random_bits<cl_uint>(2 * m, 7);
       for (cl_uint& id : product.ids) id %= experts + 1;
@@ -221,7 +223,7 @@ TEST_CASE("routed experts, with ids out of range") {
 }
 
 TEST_CASE("batch_invariant gives a row the same bits whatever m is") {
-  const std::size_t most = test::small() ? 9 : 150, k = test::small() ? 300 : 3000, n = test::small() ? 17 : 100;
+  const std::size_t most = test::small() ? 9 : 150, k = length(3000), n = test::small() ? 17 : 100;
   for (const MatmulRoute route : {MatmulRoute::automatic, MatmulRoute::tiled}) {
     Product all(halves, most, k, n, route);
     all.options.batch_invariant = true;
@@ -240,7 +242,31 @@ TEST_CASE("batch_invariant gives a row the same bits whatever m is") {
 
 TEST_CASE("the same call gives the same bits") {
   for (const MatmulRoute route : routes) {
-    const Product product(halves, 5, test::small() ? 300 : 5000, 33, route);
+    const Product product(halves, 5, length(5000), 33, route);
     CHECK_SAME(product.run(), product.run());
   }
+}
+
+TEST_CASE("the example of docs/matmul.md") {
+  clprim::Workspace& workspace = test::workspace();
+  Product product(halves, 3, 20, 5, MatmulRoute::automatic);
+  product.with_epilogue(Activation::gelu);
+  const clprim::QuantMatrix& matrix = product.matrix;
+  const std::size_t tokens = product.options.m;
+  const test::Numbers activations(product.activations, Type::f16, 0, CL_MEM_READ_ONLY);
+  const test::Numbers bias(product.bias, Type::f16, 0, CL_MEM_READ_ONLY);
+  const test::Numbers hidden(product.addend, Type::f16, 0, CL_MEM_READ_WRITE);
+
+  const clprim::QuantWeights weights = workspace.make_weights(matrix);  // Once.
+
+  clprim::Matmul layer;
+  layer.m = tokens;
+  layer.type = clprim::Type::f16;
+  layer.bias = bias;
+  layer.activation = clprim::Activation::gelu;
+  layer.addend = hidden;  // hidden += gelu(activations * weights^T + bias)
+  const cl::Event done = workspace.quant_matmul(activations, weights, hidden, layer);
+
+  done.wait();
+  CHECK_SAME(hidden.read(), product.run());
 }
