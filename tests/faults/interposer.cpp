@@ -9,14 +9,17 @@
 #include <utility>
 #include <vector>
 
+template <class Result, class... Parameters>
+Result result_of(Result (*)(Parameters...));
+
 // Declares the driver's function as __real_<name>, and begins the definition of its stand-in.
 #define WRAP(name)                         \
   extern "C" decltype(name) __real_##name; \
-  extern "C" auto __wrap_##name
+  extern "C" decltype(result_of(name)) __wrap_##name
 
 #define WRAP_COUNT(name, type, counter, change) \
   WRAP(name)(type object) {                     \
-    counter += (change);                        \
+    (counter) += (change);                      \
     return __real_##name(object);               \
   }
 
@@ -250,7 +253,7 @@ WRAP(clEnqueueNDRangeKernel)
  const size_t* local, ORDER) {
   size_t items = 1;
   for (cl_uint side = 0; local != nullptr && side < sides; ++side) items *= local[side];
-  if (rules.kernel_group_limit != 0 && items > rules.kernel_group_limit) return cl_int{CL_INVALID_WORK_GROUP_SIZE};
+  if (rules.kernel_group_limit != 0 && items > rules.kernel_group_limit) return CL_INVALID_WORK_GROUP_SIZE;
   return ENQUEUE(clEnqueueNDRangeKernel, kernel, sides, offset, global, local);
 }
 

@@ -31,7 +31,7 @@ inline constexpr const char* spoiler = "spoiled_on_purpose";
 // Applies rules while it lives.
 class Scope {
  public:
-  explicit Scope(Rules rules);
+  explicit Scope(Rules inner);
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
   ~Scope();

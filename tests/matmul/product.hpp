@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "runtime/half.hpp"
+#include "support/activate.hpp"
 #include "support/support.hpp"
 
 namespace test {
@@ -85,23 +86,6 @@ class Numbers {
   std::size_t offset_;
   Array<unsigned char> bytes_;
 };
-
-inline double activate(double x, Activation activation) {
-  switch (activation) {
-    case Activation::relu:
-      return std::max(x, 0.0);
-    case Activation::gelu:
-      return x / 2 * std::erfc(-x / std::sqrt(2.0));
-    case Activation::gelu_tanh:
-      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::acos(-1.0)) * (x + 0.044715 * x * x * x)));
-    case Activation::silu:
-      return x / (1 + std::exp(-x));
-    case Activation::tanh:
-      return std::tanh(x);
-    default:
-      return x;
-  }
-}
 
 // The inputs are packed here; run() spreads them out by the strides, with NaN in the gaps.
 struct Product {

@@ -4,6 +4,7 @@
 
 #include "model/operations.hpp"
 #include "runtime/half.hpp"
+#include "support/activate.hpp"
 
 namespace model {
 namespace {
@@ -27,24 +28,6 @@ Floats place_floats(Script& script, Type type, size_t count) {
   std::vector<cl_ushort> halves(count);
   std::transform(values.begin(), values.end(), halves.begin(), clprim::detail::float_to_half);
   return {script.place(halves), values};
-}
-
-double activate(Activation activation, double x) {
-  switch (activation) {
-    case Activation::relu:
-      return std::max(x, 0.0);
-    case Activation::gelu:
-      return x / 2 * (1 + std::erf(x / std::sqrt(2.0)));
-    case Activation::gelu_tanh:
-      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::acos(-1.0)) * (x + 0.044715 * x * x * x)));
-    case Activation::silu:
-      return x / (1 + std::exp(-x));
-    case Activation::tanh:
-      return std::tanh(x);
-    case Activation::none:
-      break;
-  }
-  return x;
 }
 
 struct Product {
@@ -119,7 +102,7 @@ void add_matmul(Script& script, const SharedWeights& weights, Type type, size_t 
       const Product product = multiply(row, matrix, weight_row);
       const double before = bias.values.empty() ? 0 : bias.values[routed ? weight_row : column];
       const double after = addend.values.empty() ? 0 : addend.values[at];
-      const double value = activate(shape.activation, product.sum + before) + after;
+      const double value = test::activate(product.sum + before, shape.activation) + after;
       const double operands = std::abs(product.sum) + std::abs(before) + std::abs(after);
       script.expect_near(
           output, at, value,
