@@ -20,7 +20,7 @@ apt_install() {
   echo "Installing through apt: $*"
   local as_root=()
   [[ $(id -u) == 0 ]] || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq && "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@"
+  "${as_root[@]}" apt-get update -qq && "${as_root[@]}" apt-get install -y -qq --no-install-recommends --no-upgrade "$@"
 }
 
 conda_install() {
