@@ -1,8 +1,6 @@
 // Scan on a CPU. Each work-item streams one chunk, eight values at a time, after a pass that left each chunk's total.
 #include "common/values.clh"
 
-#include "common/x86_stores.clh"
-
 // Three shifts and additions, of which only the last crosses the middle of a 256-bit register.
 INLINE value8_t scan8(value8_t v) {
   v += (value8_t)(0, v.s012, 0, v.s456);
@@ -21,23 +19,15 @@ INLINE value_t scan_singly(const global value_t* input, global value_t* output, 
 }
 
 INLINE value_t scan_vectors(const global value_t* input, global value_t* output, index_t begin, index_t end,
-                            value_t carry, bool exclusive, bool bypass_cache) {
+                            value_t carry, bool exclusive) {
   value8_t carries = (value8_t)(carry);
   for (size_t at = begin; at < end; at += 8) {
     const value8_t sums = scan8(vload8(0, input + at));
-    const value8_t result = carries + (exclusive ? (value8_t)(0, sums.s012, sums.s3456) : sums);
-    if (bypass_cache) {
-      STORE_PAST_CACHE(result, (global value8_t*)(output + at));
-    } else {
-      vstore8(result, 0, output + at);
-    }
+    vstore8(carries + (exclusive ? (value8_t)(0, sums.s012, sums.s3456) : sums), 0, output + at);
     carries += (value8_t)(sums.s7);
   }
   return carries.s0;
 }
-
-// An output of this many bytes would not stay in the cache, so it need not be read into it first.
-#define UNCACHED_BYTES (32 << 20)
 
 KERNEL(1)
 scan_chunks(SWEEP_PARAMETERS(value_t, value_t), RANGE(const value_t, totals)) {
@@ -51,10 +41,7 @@ scan_chunks(SWEEP_PARAMETERS(value_t, value_t), RANGE(const value_t, totals)) {
 
   const index_t vectors_begin = min((chunk.begin + 7) / 8 * 8, chunk.end);
   const index_t vectors_end = max(chunk.end / 8 * 8, vectors_begin);
-  const bool bypass_cache =
-      job.count * sizeof(value_t) >= UNCACHED_BYTES && input != output && IS_ALIGNED(output, sizeof(value8_t));
   carry = scan_singly(input, output, chunk.begin, vectors_begin, carry, job.exclusive);
-  carry = scan_vectors(input, output, vectors_begin, vectors_end, carry, job.exclusive, bypass_cache);
+  carry = scan_vectors(input, output, vectors_begin, vectors_end, carry, job.exclusive);
   scan_singly(input, output, vectors_end, chunk.end, carry, job.exclusive);
-  if (bypass_cache) finish_stores_past_cache();
 }

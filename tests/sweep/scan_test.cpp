@@ -98,7 +98,7 @@ TEST_CASE("in-place scans read each element before they write it") {
   CHECK_SAME(inclusive.read(), std::vector<cl_uint>{3, 4, 8, 9, 14, 23, 25, 31});
 }
 
-TEST_CASE("chunks of several tiles, and outputs too large for a cache") {
+TEST_CASE("chunks of several tiles stay within the scratch bound") {
   if (test::small()) return test::skip("a large size");
   const std::size_t count = (std::size_t{1} << 25) + 8195;
   const auto values = random_values<cl_uint>(count);
