@@ -40,6 +40,7 @@ class CLPRIM_API Corpus {
   // Completes when the source rows have been read.
   inline cl::Event ready() const;
   CorpusShape shape() const;
+  // The device memory that it holds, shared rows included.
   std::size_t device_bytes() const;
 
  private:
