@@ -148,7 +148,7 @@ void Engine::prepare(const QuantWeights& weights, Type type) {
   if (data.n == 0) return;
   MatmulShape shape = shape_of(data, type);
   call.prepare([&](const DeviceFacts& facts) {
-    for (const MatmulRoute route : {MatmulRoute::few_rows, MatmulRoute::tiled}) {
+    for (const MatmulRoute route : {MatmulRoute::automatic, MatmulRoute::few_rows, MatmulRoute::tiled}) {
       shape.route = route;
       for (const std::size_t routed_experts : {std::size_t{0}, data.experts > 1 ? data.experts : 0}) {
         shape.routed_experts = routed_experts;

@@ -1,4 +1,6 @@
-// The router, and the candidates of the two standard families.
+// The router, and the candidates of the two standard families. The costs are in microseconds, and were measured on a
+// Xeon with AVX-512 and on an H200. Only their ratios matter on other devices.
+#include <array>
 #include <cmath>
 
 #include "matmul/candidates.hpp"
@@ -6,17 +8,59 @@
 namespace clprim::detail {
 namespace {
 
-// A kernel, and the microseconds that a compute unit spends on one work-group's 64 values of k.
-struct Costed {
+// A few-row kernel, and the time that a compute unit spends on one strip's block. Wide groups, which share their
+// activations among more strips, spend less than narrow ones.
+struct FewRows {
   std::size_t rows;
-  double block_time;
+  double narrow_time, wide_time;
 };
+constexpr std::array<FewRows, 3> cpu_few_rows{{{1, 0.075, 0.07}, {2, 0.115, 0.085}, {4, 0.2, 0.135}}};
+constexpr std::array<FewRows, 3> gpu_few_rows{{{1, 0.025, 0.0225}, {4, 0.06, 0.046}, {8, 0.11, 0.077}}};
 
-MatmulPlan make_plan(const MatmulShape& shape, const DeviceFacts& facts, MatmulPlan plan, const Costed& kernel) {
-  plan.batch_rows = plan.kernel_rows = kernel.rows;
+// The tiles, and the time for one block of one.
+constexpr std::size_t cpu_tile_rows = 96, cpu_tile_columns = 64, cpu_inner_rows = 6;
+constexpr double cpu_tile_time = 0.55, cpu_tile_row_time = 0.067;
+constexpr std::size_t gpu_tile = 128, gpu_group = 256;
+constexpr double gpu_tile_time = 6.3;
+
+// `least_waves` says how many groups a compute unit runs in the time that one takes alone.
+MatmulPlan timed(MatmulPlan plan, const MatmulShape& shape, const DeviceFacts& facts, std::size_t rows,
+                 double block_time, double least_waves = 1) {
+  plan.batch_rows = plan.kernel_rows = rows;
   const double waves = std::ceil(likely_groups(shape, plan) / static_cast<double>(facts.compute_units));
-  plan.microseconds = waves * static_cast<double>(ceil_div(shape.k, block_k)) * kernel.block_time;
+  const auto blocks = static_cast<double>(ceil_div(shape.k, block_k));
+  plan.microseconds = launch_time + std::max(waves, least_waves) * blocks * block_time;
   return plan;
+}
+
+// This depends on n alone, so that m changes neither the program nor the order of a row's sum.
+bool is_wide(const MatmulShape& shape, const DeviceFacts& facts, std::size_t strips_per_unit) {
+  return ceil_div(shape.n, strip_columns) >= strips_per_unit * facts.compute_units;
+}
+
+double group_time(const FewRows& kernel, const MatmulPlan& plan, bool wide) {
+  return static_cast<double>(plan.strips) * (wide ? kernel.wide_time : kernel.narrow_time);
+}
+
+MatmulCandidates cpu_candidates(const MatmulShape& shape, const DeviceFacts& facts) {
+  const bool short_loops = facts.max_loop_turns != 0;
+  const bool wide = is_wide(shape, facts, 32);
+  MatmulPlan plan;
+  plan.strips = short_loops ? 1 : wide ? 8 : 2;
+  plan.columns = plan.strips * strip_columns;
+  std::optional<MatmulPlan> few_rows;
+  for (const FewRows& kernel : cpu_few_rows) {
+    keep_quicker(few_rows, timed(plan, shape, facts, kernel.rows, group_time(kernel, plan, wide)), shape);
+    if (short_loops) return {*few_rows, std::nullopt};  // The other kernels take many more turns.
+  }
+
+  plan.tiled = true;
+  plan.columns = cpu_tile_columns;
+  const std::size_t rows = round_up(ceil_div(shape.slots, likely_batches(shape, cpu_tile_rows)), cpu_inner_rows);
+  std::optional<MatmulPlan> tiled;
+  const double block_time = cpu_tile_time + cpu_tile_row_time * static_cast<double>(rows);
+  keep_quicker(tiled, timed(plan, shape, facts, cpu_tile_rows, block_time), shape);
+  return {*few_rows, tiled};
 }
 
 MatmulCandidates candidates_for(const MatmulShape& shape, const DeviceFacts& facts) {
@@ -27,53 +71,31 @@ MatmulCandidates candidates_for(const MatmulShape& shape, const DeviceFacts& fac
 
 }  // namespace
 
-MatmulCandidates cpu_candidates(const MatmulShape& shape, const DeviceFacts& facts) {
-  const auto filled = [&](std::size_t rows) {
-    return static_cast<double>(shape.slots) / static_cast<double>(likely_batches(shape, rows));
-  };
-  std::optional<MatmulPlan> few_rows;
-  MatmulPlan plan;
-  // From n alone, so that m does not change the program.
-  plan.strips = facts.max_loop_turns != 0 ? 1 : ceil_div(shape.n, strip_columns) >= 32 * facts.compute_units ? 8 : 2;
-  plan.columns = plan.strips * strip_columns;
-  for (Costed kernel : {Costed{1, 0.05}, {2, 0.07}, {4, 0.11}}) {
-    kernel.block_time *= static_cast<double>(plan.strips);
-    keep_quicker(few_rows, make_plan(shape, facts, plan, kernel), shape);
-    if (facts.max_loop_turns != 0) return {*few_rows, std::nullopt};  // The others take many more turns.
-  }
-
-  MatmulPlan tiled;
-  tiled.tiled = true;
-  tiled.columns = 4 * strip_columns;
-  return {*few_rows, make_plan(shape, facts, tiled, {96, 0.8 + 0.1 * filled(96)})};
-}
-
 MatmulCandidates gpu_candidates(const MatmulShape& shape, const DeviceFacts& facts) {
-  constexpr std::size_t full_group = 256;
+  const bool wide = is_wide(shape, facts, 6);
   MatmulPlan plan;
   plan.family = MatmulFamily::gpu;
-  // From n alone, so that m changes neither the program nor the order of a row's sum.
-  plan.strips = ceil_div(shape.n, strip_columns) >= 8 * facts.compute_units ? 2 : 1;
-  plan.group_size = std::min(full_group / plan.strips, facts.max_group_size);
+  plan.strips = wide ? 2 : 1;
+  plan.group_size = std::min(gpu_group / plan.strips, facts.max_group_size);
   plan.columns = plan.strips * strip_columns;
-  std::optional<MatmulPlan> few_rows;
-  for (Costed kernel : {Costed{1, 0.022}, {4, 0.045}, {8, 0.075}}) {
-    kernel.block_time *= static_cast<double>(plan.strips);
-    keep_quicker(few_rows, make_plan(shape, facts, plan, kernel), shape);
+  std::optional<MatmulPlan> few_rows, tiled;
+  for (const FewRows& kernel : gpu_few_rows) {
+    keep_quicker(few_rows, timed(plan, shape, facts, kernel.rows, group_time(kernel, plan, wide), 2), shape);
   }
-  if (facts.max_group_size < full_group) return {*few_rows, std::nullopt};
-
-  plan.tiled = true;
-  plan.group_size = full_group;
-  plan.columns = 128;
-  return {*few_rows, make_plan(shape, facts, plan, {128, 7.0})};
+  if (facts.max_group_size >= gpu_group) {
+    plan.tiled = true;
+    plan.group_size = gpu_group;
+    plan.columns = gpu_tile;
+    keep_quicker(tiled, timed(plan, shape, facts, gpu_tile, gpu_tile_time), shape);
+  }
+  return {*few_rows, tiled};
 }
 
 MatmulPlan plan_matmul(const MatmulShape& shape, const DeviceFacts& facts) {
-  const auto [few_rows, tiled] = candidates_for(shape, facts);
-  if (!tiled || shape.route == MatmulRoute::few_rows) return few_rows;
-  if (shape.route == MatmulRoute::tiled) return *tiled;
-  return !shape.batch_invariant && tiled->microseconds < few_rows.microseconds ? *tiled : few_rows;
+  const MatmulCandidates candidates = candidates_for(shape, facts);
+  if (!candidates.tiled || shape.route == MatmulRoute::few_rows) return candidates.few_rows;
+  const bool quicker = !shape.batch_invariant && candidates.tiled->microseconds < candidates.few_rows.microseconds;
+  return quicker || shape.route == MatmulRoute::tiled ? *candidates.tiled : candidates.few_rows;
 }
 
 }  // namespace clprim::detail

@@ -85,6 +85,16 @@ TEST_CASE("tensor cores take f16 from Ampere on, and tf32 where it is fast") {
   CHECK(plan_matmul(shape, desktop).family == MatmulFamily::gpu);
 }
 
+TEST_CASE("a single row takes tensor cores only where they are quicker") {
+  MatmulShape shape = shape_of(1, 8192, 28672);
+  CHECK(plan_matmul(shape, hopper()).family == MatmulFamily::nvidia);
+  CHECK(plan_matmul(shape, ampere()).family == MatmulFamily::gpu);
+  shape.type = Type::f32;
+  CHECK(plan_matmul(shape, hopper()).family == MatmulFamily::gpu);
+  shape.slots = 2;
+  CHECK(plan_matmul(shape, hopper()).family == MatmulFamily::nvidia);
+}
+
 TEST_CASE("a small work-group limit leaves the few-row route") {
   DeviceFacts facts = gpu();
   facts.max_group_size = 64;
@@ -139,6 +149,7 @@ TEST_CASE("with batch_invariant, m changes nothing that orders a sum") {
       shape.slots = 1;
       const MatmulPlan single = plan_matmul(shape, facts);
       REQUIRE_FALSE(plan.tiled);
+      REQUIRE(plan.family == single.family);
       REQUIRE(plan.group_size == single.group_size);
       REQUIRE(plan.split.member_bits == single.split.member_bits);
     }
