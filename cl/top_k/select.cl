@@ -93,8 +93,9 @@ INLINE void sort_and_write(local Shared* shared, Row row, Candidates candidates,
     for (uint other = place; other < end; ++other) place += shared->list.entries[other] < entry;
     if (place < k) write_result(results, row, place, entry_index(entry));
   }
-  for (uint slot = candidates.count + get_local_id(0); slot < k; slot += GROUP)
+  for (uint slot = candidates.count + get_local_id(0); slot < k; slot += GROUP) {
     write_result(results, row, slot, NO_ROW);
+  }
 }
 
 // The grid is [groups][rows]. A row's groups first share out its tiles, of which there are none if the pyramid is built
