@@ -33,9 +33,14 @@ class SharedEngine {
 
   template <class Body>
   auto use(Body body) {
-    const nb::gil_scoped_release release;
-    const std::lock_guard<std::mutex> lock(mutex_);
-    return body(engine_);
+    try {
+      const nb::gil_scoped_release release;
+      const std::lock_guard<std::mutex> lock(mutex_);
+      return body(engine_);
+    } catch (const Error&) {
+      own_events_ = {};  // The engine forgets an operation that failed, so later ones no longer follow it.
+      throw;
+    }
   }
 
   // `body` takes the engine and the call's waits.

@@ -54,6 +54,25 @@ def test_another_workspaces_result_is_waited_on(
     assert same(sums, [1, 3, 6])
 
 
+def test_the_result_of_a_failed_operation_is_refused(queue: cl.CommandQueue) -> None:
+    if queue.device.platform.name == "Intel(R) OpenCL":
+        pytest.skip("Intel's CPU runtime reports the commands that it ended as complete")
+    own_queue = cl.CommandQueue(cl.Context([queue.device]))  # A driver may give up the whole context.
+    ws, failing = clprim.Workspace(own_queue), cl.UserEvent(own_queue.context)
+    x, unwritten = put(own_queue, [1, 2], np.uint32), blank(own_queue, 2, np.uint32)
+    own_queue.finish()
+    ws.inclusive_scan(x, out=unwritten, wait_for=[failing])
+    failing.set_status(cl.status_code.OUT_OF_RESOURCES)
+    own_queue.flush()
+    with pytest.raises(cl.Error):
+        unwritten.events[-1].wait()
+
+    with pytest.raises(clprim.Error, match="previous operation failed"):
+        ws.inclusive_scan(x)
+    with pytest.raises(clprim.Error, match="has already failed"):
+        ws.inclusive_scan(unwritten)
+
+
 def test_outputs_and_their_parents_get_the_event(ws: clprim.Workspace, queue: cl.CommandQueue) -> None:
     flags, parent = put(queue, [0, 1], np.uint32), blank(queue, 4, np.uint32)
     _, count = ws.compact_indices(flags, out=(parent[2:], None))
