@@ -1,5 +1,7 @@
 clprim_script_test(docs.checker snippets_test.py)
 clprim_script_test(docs.snippets snippets.py)
+clprim_script_test(docs.link_checker links_test.py)
+clprim_script_test(docs.links links.py)
 
 if(CLPRIM_BUILD_EXAMPLES AND CLPRIM_BUILD_BENCHMARKS)
   clprim_script_test(docs.commands snippets.py --run ${PROJECT_BINARY_DIR})

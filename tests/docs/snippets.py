@@ -48,8 +48,12 @@ def snippets_in(page: str, markdown: str) -> Iterator[Snippet]:
         yield Snippet(page, line, match[2], match[3], match[1] or "")
 
 
+def pages() -> list[Path]:
+    return [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/**/*.md"))]
+
+
 def all_snippets() -> Iterator[Snippet]:
-    for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/**/*.md"))]:
+    for page in pages():
         yield from snippets_in(str(page.relative_to(ROOT)), page.read_text())
 
 
