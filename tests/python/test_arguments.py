@@ -63,6 +63,10 @@ WRONG_VALUES: dict[str, Attempt] = {
     "records has an offset of 4 bytes": lambda ws, a: ws.gather(a.view((2, 2), offset=4), a.u32),
     "k is -1": lambda ws, a: ws.top_k(a.f32, -1),
     "k is 1000000000000.*16": lambda ws, a: ws.top_k(a.f32, 10**12),
+    "k is 1000000000000.*4294967295": lambda ws, a: ws.knn_i8(a.corpus, a.new(16, np.int8), 10**12),
+    r"offsets has shape \(1, 0\)": lambda ws, a: ws.make_weights(
+        clprim.QuantMatrix(np.ones((1, 16), np.int8), np.ones((1, 1), np.float32), np.ones((1, 0), np.float32))
+    ),
     "order is 'best', but must be one of 'largest', 'smallest'": lambda ws, a: ws.top_k(a.f32, 1, order="best"),
     "activation is 'swish'": lambda ws, a: ws.quant_matmul(a.f32, a.weights, activation="swish"),
     # These are the library's own checks.

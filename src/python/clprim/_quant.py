@@ -88,6 +88,8 @@ def to_core(operation: str, matrix: QuantMatrix) -> _core.Matrix:
 
     scales = per_group("scales", matrix.scales)
     offsets = np.empty(0, np.float32) if matrix.offsets is None else per_group("offsets", matrix.offsets)
+    if matrix.offsets is not None and offsets.shape != scales.shape:  # Empty ones would pass for none.
+        raise ValueError(f"{operation}: offsets has shape {offsets.shape}, but scales has {scales.shape}")
     return _core.Matrix(*dimensions, *_grouping(operation, matrix.bits, matrix.group_size), codes, scales, offsets)
 
 

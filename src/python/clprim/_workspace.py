@@ -225,7 +225,7 @@ class Workspace:
         """
         call = Call("knn_i8", self._queue, "queries", queries, wait_for)
         count = count_vectors(call, corpus, "queries", queries)
-        k = size("knn_i8", "k", k)
+        k = size("knn_i8", "k", k, _core.NO_ROW)  # Bounded before it sizes an allocation.
         filter_view = _LEFT_OUT
         if filter is not None:
             call.check("filter", filter, U32, None)
