@@ -80,7 +80,12 @@ void plan_matmul(Input& in, Jobs& jobs, size_t buffer_bytes) {
   const bool plain = in.flag();
   const auto matrix = mock::zero_weights(n, k, bits, experts, plain, !plain, in.one_of<size_t>({32, 16, 128, k}));
   const Type type = in.one_of({Type::f16, Type::f32});
-  jobs.matmul(matrix, m, type, in.byte() % 2);
+  try {
+    jobs.matmul(matrix, m, type, in.byte() % 2);
+  } catch (const clprim::Error& error) {
+    // Sorting or aligning takes a few words for each row, which may be more than a very short row has.
+    require(m > buffer_bytes / 64 && error.status() == CL_MEM_OBJECT_ALLOCATION_FAILURE, error.what());
+  }
 }
 
 void plan_grid(Input& in) {
