@@ -1,45 +1,11 @@
-// Top-k for a k that fits in local memory. One work-group descends a row's pyramid, keeping a little more than the k
-// best entries of each level, and sorts those of the row itself.
+// Top-k for a k that fits in local memory. One work-group descends a row's pyramid, and sorts what it finds.
+#define LIST_SPACE local
+#define LIST_FENCE CLK_LOCAL_MEM_FENCE
+
 #include "common/merge_sort.clh"
-#include "top_k/narrow.clh"
+#include "top_k/descend.clh"
 
 #define CROWDED_BUCKET 160  // Past this, counting within buckets costs more than a merge sort.
-
-typedef struct {
-  uint count;   // Their columns are at the start of the list.
-  ulong limit;  // None is past this.
-} Candidates;
-
-// The limit for a level, given that of the blocks above it: ties reach to the end of the limit's own block.
-INLINE ulong limit_below(ulong limit, uint bits, uint first) {
-  const ulong last = (((ulong)entry_index(limit) + 1) << bits) - 1 + first;
-  return make_entry(entry_rank(limit), (uint)min(last, (ulong)NO_ROW));
-}
-
-// A level's limit holds for the level below too, and on most data is tight enough there: one sweep then does. Sorted
-// or equal values fill the best blocks with candidates, and the limit is narrowed again.
-INLINE Candidates descend(local Shared* shared, Pyramid pyramid, Level base, uint k, uint most) {
-  uint level = pyramid.levels;
-  const Level top = pyramid_level(pyramid, base, level);
-  Source source = {top, &shared->root, 31, top.vectors};
-  Candidates candidates = {top.length, NO_ENTRY};
-  bool too_many = top.length > most + MAX_RAGGED, done = false;
-  while (!done) {
-    local uint* list = shared->list.indices + level % 2 * CAPACITY;
-    if (too_many) candidates.limit = narrow(shared, source, candidates.limit, k, most);
-    candidates.count = collect(shared, source, candidates.limit, list);
-    too_many = candidates.count > most + MAX_RAGGED;
-    done = !too_many && level == 0;
-    if (!too_many && level != 0) {
-      const uint bits = block_bits(pyramid, level--);
-      const Source below = {pyramid_level(pyramid, base, level), list, bits - LANE_BITS,
-                            candidates.count << (bits - LANE_BITS)};
-      source = below;
-      candidates.limit = limit_below(candidates.limit, bits, below.level.first);
-    }
-  }
-  return candidates;
-}
 
 // Turns the candidates' columns into entries, grouped by bucket. Each bucket's word is left holding where it starts.
 INLINE Span group_by_bucket(local Shared* shared, Row row, Candidates candidates) {
@@ -122,6 +88,7 @@ KERNEL(GROUP) select_rows(ROW_PARAMETERS, RESULT_PARAMETERS, global element_t* p
   }
 #endif
 
-  const Candidates candidates = descend(&shared, pyramid, base, job.k, job.most);
+  const Lists lists = {shared.list.indices, CAPACITY, &shared.root};
+  const Candidates candidates = descend(&shared, pyramid, base, lists, job.k, job.most);
   sort_and_write(&shared, row, candidates, open_results(job, values, indices, row_index), job.k);
 }

@@ -7,6 +7,12 @@ namespace clprim::detail {
 namespace top_k {
 namespace {
 
+constexpr const char* teams_file = "top_k/teams.cl";
+constexpr const char* select_file = "top_k/select.cl";
+constexpr const char* summarize_file = "top_k/summarize.cl";
+constexpr const char* filter_file = "top_k/filter.cl";
+constexpr const char* merge_file = "top_k/merge.cl";
+
 cl_uint u32(std::size_t value) { return static_cast<cl_uint>(value); }
 
 // See job.clh.
@@ -23,22 +29,9 @@ Define width(Type type) { return {"ELEMENT_BITS", 8 * bytes_of(type)}; }
 
 Program& stream_program(Call& call, Type type) { return call.program("top_k/stream.cl", {width(type)}); }
 
-Program& teams_program(Call& call, Type type, const GroupShape& group) {
-  return call.program("top_k/teams.cl", {width(type), {"GROUP", group.size}, {"ITEMS", group.items}});
-}
-
-Program& select_program(Call& call, Type type, const GroupShape& group) {
-  return call.program("top_k/select.cl",
+Program& group_program(Call& call, const char* file, Type type, const GroupShape& group) {
+  return call.program(file,
                       {width(type), {"GROUP", group.size}, {"ITEMS", group.items}, {"TILE_LOADS", group.tile_loads}});
-}
-
-Program& summarize_program(Call& call, Type type, const GroupShape& group) {
-  return call.program("top_k/summarize.cl", {width(type), {"GROUP", group.size}, {"TILE_LOADS", group.tile_loads}});
-}
-
-Program& merge_program(Call& call, Type type, const GroupShape& group) {
-  return call.program("top_k/merge.cl",
-                      {width(type), {"GROUP", group.size}, {"TILE_LOADS", group.tile_loads}, {"ITEMS", group.items}});
 }
 
 // How the kernels rank a type, and the bits of its two ends.
@@ -111,7 +104,9 @@ class Batch {
       case Method::select:
         return select();
       case Method::merge:
-        return merge();
+        return merge({});
+      case Method::filter_merge:
+        return merge(filter());
     }
   }
 
@@ -123,61 +118,64 @@ class Batch {
 
   // For a kernel that starts with ROW_PARAMETERS.
   template <class... Rest>
-  void launch(const Program& program, const char* kernel, const Grid& grid, const Rest&... rest) {
-    call_.launch(program, kernel, grid, job_, input_, lengths_, rest...);
+  void launch(const Program& built, const char* kernel, const Grid& grid, const Rest&... rest) {
+    call_.launch(built, kernel, grid, job_, input_, lengths_, rest...);
   }
 
+  Program& program(const char* file, const GroupShape& group) { return group_program(call_, file, shape_.type, group); }
   Range entries(std::size_t count) { return call_.scratch(count, sizeof(cl_ulong)); }
 
   void stream() {
     const StreamPlan& plan = plan_.stream;
-    const Program& program = stream_program(call_, shape_.type);
+    const Program& streaming = stream_program(call_, shape_.type);
     const Range lists = entries(plan.workers * plan.parts * 2 * plan.list_stride);
     const std::size_t best_count = rows_ * plan.parts * shape_.k;
     const Range bests = plan.parts > 1 ? entries(best_count) : Range{};
-    launch(program, "select_parts", Grid::tasks({plan.parts, plan.workers}), values_, indices_,
+    launch(streaming, "select_parts", Grid::tasks({plan.parts, plan.workers}), values_, indices_,
            cl_ulong{plan.rows_each}, u32(plan.parts), u32(plan.part_length), cl_ulong{plan.capacity}, lists,
            cl_ulong{plan.list_stride}, bests);
     if (plan.parts == 1) return;
-    launch(program, "join_parts", Grid::tasks({rows_}), values_, indices_, u32(plan.parts), bests, entries(best_count));
+    launch(streaming, "join_parts", Grid::tasks({rows_}), values_, indices_, u32(plan.parts), bests,
+           entries(best_count));
   }
 
   void teams() {
     const std::size_t group = plan_.group.size;
-    launch(teams_program(call_, shape_.type, plan_.group), "select_in_teams",
+    launch(program(teams_file, plan_.group), "select_in_teams",
            Grid::groups({ceil_div(rows_, group >> plan_.team_bits)}, {group}), values_, indices_);
   }
 
   void summarize() {
     const GroupShape& group = plan_.pyramid.group;
-    launch(summarize_program(call_, shape_.type, group), "summarize",
-           Grid::groups({plan_.pyramid.tiles, rows_}, {group.size}), pyramids_);
+    launch(program(summarize_file, group), "summarize", Grid::groups({plan_.pyramid.tiles, rows_}, {group.size}),
+           pyramids_);
   }
 
   void select() {
-    launch(select_program(call_, shape_.type, plan_.group), "select_rows",
+    launch(program(select_file, plan_.group), "select_rows",
            Grid::groups({rows_, plan_.groups_per_row}, {plan_.group.size}), values_, indices_, pyramids_, arrivals_);
   }
 
-  void merge() {
-    const Program& program = merge_program(call_, shape_.type, plan_.group);
+  Range filter() {
+    const Range lists = call_.scratch(rows_ * 2 * plan_.places, sizeof(cl_uint));
+    launch(program(filter_file, plan_.filter), "filter_rows", Grid::groups({rows_}, {plan_.filter.size}), pyramids_,
+           lists, u32(plan_.places));
+    return lists;
+  }
+
+  void merge(const Range& lists) {
+    const Program& merging = program(merge_file, plan_.group);
     const std::size_t group = plan_.group.size, run = plan_.group.capacity(), k = shape_.k;
-    const cl_ulong stride = plan_.runs_stride;
-    Range sorted = entries(rows_ * stride), spare = entries(rows_ * stride);
-    for (std::size_t level = plan_.pyramid.levels + 1; level-- != 0;) {
-      const std::size_t places = merge_places(plan_, shape_, level);
-      const Range parents = level == plan_.pyramid.levels ? Range{} : sorted;
-      launch(program, "sort_runs", Grid::groups({places / run, rows_}, {group}), pyramids_, u32(level), parents, spare,
-             stride);
+    const cl_ulong places = plan_.places;
+    Range sorted = entries(rows_ * places), spare = entries(rows_ * places);
+    launch(merging, "sort_runs", Grid::groups({places / run, rows_}, {group}), lists, sorted, places);
+    for (std::size_t spacing = run; spacing < places; spacing *= 2) {
+      const Extent count{ceil_div(std::min(2 * spacing, k), run), ceil_div(places, 2 * spacing), rows_};
+      call_.launch(merging, "merge_runs", Grid::groups(count, {group}), sorted, spare, places, cl_ulong{spacing},
+                   u32(k));
       std::swap(sorted, spare);
-      for (std::size_t spacing = run; spacing < places; spacing *= 2) {
-        const Extent count{ceil_div(std::min(2 * spacing, k), run), ceil_div(places, 2 * spacing), rows_};
-        call_.launch(program, "merge_runs", Grid::groups(count, {group}), sorted, spare, stride, cl_ulong{places},
-                     cl_ulong{spacing}, u32(k));
-        std::swap(sorted, spare);
-      }
     }
-    launch(program, "write_run", Grid::groups({ceil_div(k, group), rows_}, {group}), values_, indices_, sorted, stride);
+    launch(merging, "write_run", Grid::groups({ceil_div(k, group), rows_}, {group}), values_, indices_, sorted, places);
   }
 
   Call& call_;
@@ -202,10 +200,10 @@ void build_top_k(Call& call, const DeviceFacts& facts, Type type) {
     top_k::stream_program(call, type);
     return;
   }
-  for (const top_k::GroupShape& group : top_k::select_groups(facts)) top_k::select_program(call, type, group);
-  top_k::teams_program(call, type, top_k::plain_group(facts));
-  top_k::summarize_program(call, type, top_k::plain_group(facts));
-  top_k::merge_program(call, type, top_k::plain_group(facts));
+  using namespace top_k;
+  for (const GroupShape& group : select_groups(facts)) group_program(call, select_file, type, group);
+  for (const char* file : {teams_file, summarize_file, merge_file}) group_program(call, file, type, plain_group(facts));
+  group_program(call, filter_file, type, filter_group(facts));
 }
 
 }  // namespace clprim::detail

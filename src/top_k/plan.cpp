@@ -45,6 +45,10 @@ constexpr std::size_t tiles_a_launch_costs = 8;  // One group builds this many i
 constexpr std::size_t rows_to_fill_unit = 4;
 constexpr std::size_t resident_items = 1024;  // In a compute unit, given select.cl's registers.
 
+// A large k.
+constexpr std::size_t rows_to_filter_whole = 6;
+constexpr std::size_t filter_turns_per_k = 8;  // A generous bound on one item's loops.
+
 std::size_t log2_of(std::size_t value) {
   std::size_t bits = 0;
   while (value >>= 1) ++bits;
@@ -187,19 +191,24 @@ Plan plan_select(const TopK& shape, const DeviceFacts& facts) {
   return plan;
 }
 
-// Blocks of sqrt(columns / k) make the two sorts equally long.
+// One group filters a row, which pays where it reads little of the row, or has other rows beside it.
 Plan plan_merge(const TopK& shape, const DeviceFacts& facts) {
   Plan plan;
   plan.method = Method::merge;
   plan.group = plain_group(facts);
-  const std::size_t balanced_bits = (log2_of(shape.columns / shape.k) + 1) / 2;
-  const std::size_t bits =
-      std::clamp(balanced_bits, log2_of(2 * lanes(shape)), log2_of(tile_elements(shape, plan.group)));
-  if (shape.columns >> bits >= least_blocks_per_k * shape.k) {
-    plan.builder = Builder::own_launch;
-    plan.pyramid = lay_out_pyramid(shape, plan.group, 1, bits);
-  }
-  plan.runs_stride = std::max(merge_places(plan, shape, 0), merge_places(plan, shape, plan.pyramid.levels));
+  plan.places = round_up(shape.columns, plan.group.capacity());
+
+  const bool few_turns = facts.max_loop_turns == 0 || shape.k <= facts.max_loop_turns / filter_turns_per_k;
+  if (shape.columns < least_blocks_per_k * shape.k || !few_turns) return plan;
+  const GroupShape filter = filter_group(facts);
+  plan.pyramid = choose_pyramid(shape, filter, Builder::own_launch, facts);
+  if (plan.pyramid.levels == 0 && shape.rows < rows_to_filter_whole) return plan;
+
+  plan.method = Method::filter_merge;
+  plan.filter = filter;
+  plan.builder = plan.pyramid.levels == 0 ? Builder::none : Builder::own_launch;
+  plan.places = round_up(shape.k + shape.k / 4 + max_ragged, plan.group.capacity());
+  plan.most = plan.places - max_ragged;
   return plan;
 }
 
@@ -217,6 +226,8 @@ std::array<GroupShape, 3> select_groups(const DeviceFacts& facts) {
   return {{{64, 4, 4}, {plain, 4, 4}, large}};
 }
 
+GroupShape filter_group(const DeviceFacts& facts) { return {select_groups(facts).back().size, 1, 1}; }
+
 Pyramid lay_out_pyramid(const TopK& shape, const GroupShape& builder, std::size_t levels, std::size_t total_bits) {
   Pyramid pyramid;
   pyramid.levels = levels;
@@ -231,19 +242,13 @@ Pyramid lay_out_pyramid(const TopK& shape, const GroupShape& builder, std::size_
   return pyramid;
 }
 
-std::size_t merge_places(const Plan& plan, const TopK& shape, std::size_t level) {
-  const std::size_t places = level != 0                 ? plan.pyramid.stride
-                             : plan.pyramid.levels != 0 ? (shape.k << plan.pyramid.shifts[1]) + max_ragged
-                                                        : shape.columns;
-  return round_up(places, plan.group.capacity());
-}
-
 Plan make_plan(const TopK& shape, const DeviceFacts& facts) {
   if (facts.shape == Shape::cpu) return plan_stream(shape, facts);
   Plan plan = suits_teams(shape, facts)                     ? plan_teams(shape, facts)
               : holds(select_groups(facts).back(), shape.k) ? plan_select(shape, facts)
                                                             : plan_merge(shape, facts);
-  const std::size_t row_bytes = plan.pyramid.stride * bytes_of(shape.type) + 2 * plan.runs_stride * entry_bytes;
+  const std::size_t place_bytes = entry_bytes + (plan.method == Method::filter_merge ? sizeof(cl_uint) : 0);
+  const std::size_t row_bytes = plan.pyramid.stride * bytes_of(shape.type) + 2 * plan.places * place_bytes;
   plan.batch_rows = row_bytes == 0 ? shape.rows : affordable(shape.rows, row_bytes, shape, facts);
   plan.scratch_bytes = plan.batch_rows * row_bytes;
   return plan;
@@ -252,7 +257,8 @@ Plan make_plan(const TopK& shape, const DeviceFacts& facts) {
 std::string route_name(const Plan& plan) {
   if (plan.method == Method::stream) return plan.stream.parts > 1 ? "split_rows" : "whole_rows";
   if (plan.method == Method::teams) return "teams";
-  if (plan.method == Method::merge) return plan.builder == Builder::none ? "merge" : "pyramid_merge";
+  if (plan.method == Method::merge) return "merge";
+  if (plan.method == Method::filter_merge) return "filter_merge";
   constexpr std::array<const char*, 4> names{"select", "pyramid", "split_pyramid", "two_pass_pyramid"};
   return names[static_cast<std::size_t>(plan.builder)];
 }

@@ -74,7 +74,10 @@ TEST_CASE("top_k plans: routes by kind of shape") {
   CHECK_EQ(route({16, 200000, 400}, hopper), "split_pyramid");
   CHECK_EQ(route({1, 1 << 26, 1024}, hopper), "two_pass_pyramid");
   CHECK_EQ(route({1, 20000, 9999}, hopper), "merge");
-  CHECK_EQ(route({1, 1 << 24, 9999}, hopper), "pyramid_merge");
+  CHECK_EQ(route({1, 1 << 24, 9999}, hopper), "filter_merge");
+  CHECK_EQ(route({5, 30000, 9999}, hopper), "merge");
+  CHECK_EQ(route({6, 30000, 9999}, hopper), "filter_merge");
+  CHECK_EQ(route({6, 29996, 9999}, hopper), "merge");
   CHECK_EQ(route({16, 200000, 400}, portable), "two_pass_pyramid");
   CHECK_EQ(route({16, 200000, 400}, cpu), "whole_rows");
   CHECK_EQ(route({1, 1 << 24, 400}, cpu), "split_rows");
@@ -111,8 +114,8 @@ TEST_CASE("top_k plans: a GPU's plan keeps what its kernels assume") {
       REQUIRE_LE(plan.group.size, facts.max_group_size);
       REQUIRE_GE(plan.batch_rows, 1);
       REQUIRE((plan.groups_per_row == 1 || facts.nvidia_sm != 0));
+      if (plan.method == Method::select || plan.method == Method::filter_merge) REQUIRE_GE(plan.most, shape.k + 8);
       if (plan.method != Method::select) continue;
-      REQUIRE_GE(plan.most, shape.k + 8);
       REQUIRE_LE(plan.most + 16, plan.group.capacity());
       REQUIRE_LE(plan.group.tile_loads, plan.group.items);
       REQUIRE_LE(8 * plan.group.capacity() + 20 * plan.group.size + 384, facts.local_memory_bytes);

@@ -30,7 +30,7 @@ std::vector<Route> routes() {
                          {"pyramid", {2, 8001, 50}},
                          {nvidia ? "split_pyramid" : "two_pass_pyramid", {1, 70001, 50}},
                          {"merge", {1, too_many + 999, too_many}}};
-  if (!test::small()) gpu.push_back({"pyramid_merge", {2, 70 * too_many + 3, too_many}});
+  gpu.push_back({"filter_merge", {test::small() ? 1U : 2U, (test::small() ? 25 : 70) * too_many + 3, too_many}});
   return gpu;
 }
 
@@ -104,6 +104,8 @@ TEST_CASE("top_k routes: both sides of every threshold") {
   check_thresholds({1, 400, 400}, &TopK::columns, 70000);
   check_thresholds({1, 300, 1}, &TopK::k, 300);
   check_thresholds({1, 30000, 1}, &TopK::k, 8000);
+  check_thresholds({1, 15000, 5000}, &TopK::rows, 7);
+  check_thresholds({6, 5000, 5000}, &TopK::columns, 15001);
   check_thresholds({1, 700, 5}, &TopK::rows, 1100);
   check_thresholds({1, 17000, 5}, &TopK::rows, std::min<std::size_t>(4 * test::facts().compute_units + 1, 100));
 }
@@ -118,7 +120,7 @@ TEST_CASE("top_k routes: any k up to the columns") {
 TEST_CASE("top_k routes: a row deep enough for several levels") {
   if (test::small()) return test::skip("too slow for small runs");
   for (const Pattern pattern : {Pattern::random, Pattern::ascending, Pattern::equal}) {
-    check_pattern({1, 1500007, 300}, pattern, {}, 1);
+    for (const std::size_t k : {300, 5000}) check_pattern({1, 1500007, k}, pattern, {}, 1);
   }
 }
 
