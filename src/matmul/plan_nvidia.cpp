@@ -30,8 +30,9 @@ constexpr Variants tiled_variants{{32, 1, 0.0245}, {32, 2, 0.0205}, {64, 1, 0.03
                                   {128, 1, 0.043}, {128, 2, 0.041}, {256, 1, 0.076}};
 
 constexpr double few_rows_group_time = 3.0, tiled_group_time = 2.4, output_time = 1e-4;
-// Bytes in a microsecond, for each multiprocessor: from memory, from the L2 cache, and from there if the rest are idle.
-constexpr double memory_rate = 32e3, cache_rate = 53e3, lone_rate = 80e3;
+// Bytes in a microsecond, for each multiprocessor: from memory, and from the L2 cache. Tiles get more from the cache,
+// as does a group that runs while the other multiprocessors are idle.
+constexpr double memory_rate = 32e3, few_rows_cache_rate = 53e3, best_cache_rate = 75e3;
 constexpr double align_time = 4;
 // From here on, aligning the rows first costs less than reading them skewed.
 constexpr double least_time_to_align = 45;
@@ -74,8 +75,9 @@ double estimate(const MatmulShape& shape, const DeviceFacts& facts, const Matmul
   const double group_bytes =
       real(plan.columns / strip_columns) * strip_bytes + real(plan.batch_rows * block_k * bytes_of(shape.type));
   const double fresh_bytes = real(ceil_div(shape.n, strip_columns) * likely_experts(shape)) * strip_bytes;
+  const double cache_rate = plan.tiled ? best_cache_rate : few_rows_cache_rate;
   const double traffic = (fresh_bytes / memory_rate + (groups * group_bytes - fresh_bytes) / cache_rate) / units;
-  const double each_block = std::max({waves * block_time, waves * group_bytes / lone_rate, traffic});
+  const double each_block = std::max({waves * block_time, waves * group_bytes / best_cache_rate, traffic});
   return launch_time + waves * (group_time + real(plan.batch_rows * plan.columns) * output_time) +
          real(ceil_div(shape.k, block_k)) * each_block;
 }

@@ -1,6 +1,8 @@
 // quant_matmul's values on every route, against float64 and within the documented bound.
 #include "matmul/product.hpp"
 
+#include "matmul/plan.hpp"
+
 using clprim::Activation;
 using clprim::MatmulRoute;
 using clprim::Type;
@@ -76,10 +78,26 @@ TEST_CASE("shapes that fill the device, so that the larger tiles are chosen") {
   for (const Kind& kind : kinds()) {
     for (const std::size_t m : {1, 16, 32}) Product(kind, m, 320, 256 * units - 5, MatmulRoute::few_rows).check();
   }
-  for (const std::size_t m : {32, 64, 128}) {
-    for (const std::size_t n : {128, 256}) Product(halves, m - 1, 72, n * units - 5, MatmulRoute::tiled).check();
+  // Teams with unequal numbers of strips, and rings that go round several times.
+  for (const std::size_t strips : {3, 7, 14})
+    Product(halves, 2, 1500, 16 * strips * units, MatmulRoute::few_rows).check();
+  for (const std::size_t m : {32, 64, 128, 256}) {
+    for (const std::size_t n : {128, 256}) Product(halves, m - 1, 40, n * units - 5, MatmulRoute::tiled).check();
   }
   for (const MatmulRoute route : routes) Product(halves, 2200, 40, 17, route).check();  // Several bands of batches.
+}
+
+TEST_CASE("the router takes each route on its own side of the crossover") {
+  if (test::small()) return test::skip("the shapes are large");
+  const std::size_t k = 256, n = 32 * test::facts().compute_units, most = 1024;
+  const auto tiled = [&](std::size_t m) { return clprim::detail::plan_matmul({m, n, k}, test::facts()).tiled; };
+  std::size_t crossover = 2;
+  while (crossover <= most && !tiled(crossover)) ++crossover;
+  if (crossover > most) return test::skip("this device has no tiled route");
+  for (const std::size_t m : {crossover - 1, crossover}) {
+    Product(halves, m, k, n, MatmulRoute::automatic).check();
+    CHECK(test::route() == test::family() + (m < crossover ? "/few_rows" : "/tiled"));
+  }
 }
 
 TEST_CASE("every epilogue") {
