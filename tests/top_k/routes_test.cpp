@@ -154,7 +154,8 @@ TEST_CASE("top_k routes: the last group to arrive never sees an earlier call's p
 
 TEST_CASE("top_k routes: rows of 2^32 - 1 columns") {
   constexpr std::size_t columns = 0xFFFFFFFF, rows = 2, offset = 3, bytes = (rows * columns + offset) * 2;
-  if (test::family() == "cpu" || test::facts().max_buffer_bytes < bytes) return test::skip("needs a 16 GiB buffer");
+  const bool on_gpu = test::device().getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_GPU && test::family() != "cpu";
+  if (!on_gpu || test::facts().max_buffer_bytes < bytes) return test::skip("needs a GPU with a 16 GiB buffer");
   const cl::Buffer input(test::context(), CL_MEM_READ_ONLY, bytes);
   test::queue().enqueueFillBuffer(input, cl_ushort{0x3C00}, 0, bytes);
   const Bits peaks{0xFFFFFFFE, 0x80000000, 0xFFFFFFF0, 0x7FFFFFFF};
