@@ -1,5 +1,7 @@
 // Many rows on any GPU. A group owns 128 x 128 outputs and a work-item 8 x 8 of them. For each step of 16 along k the
 // group dequantizes its weights into local memory once, while the next step's loads are under way.
+//
+// Set by the host: GROUP, which is 256.
 #include "matmul/epilogue.clh"
 
 #define TILE 128
@@ -20,8 +22,9 @@ INLINE Load load_step(const Batch* batch, const index_t rows[LOADED_ROWS], const
   Load load;
   UNROLLED(i, 2) {
     const uint position = step * STEP_K + item % 8 + 8 * i;
-    UNROLLED(j, LOADED_ROWS)
-    load.activations[j][i] = position < batch->job.k ? batch->activations[rows[j] + position] : 0;
+    UNROLLED(j, LOADED_ROWS) {
+      load.activations[j][i] = position < batch->job.k ? batch->activations[rows[j] + position] : 0;
+    }
   }
   const global uchar* block = strip + (index_t)(step / STEPS) * BLOCK_BYTES;
   UNROLLED(plane, PLANES) {

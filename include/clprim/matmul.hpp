@@ -16,6 +16,7 @@ struct WeightsData;
 // Packed weights on the device. A cheap, shared, immutable handle.
 class CLPRIM_API QuantWeights {
  public:
+  // Completes when the weights are on the device. Operations wait for it by themselves.
   inline cl::Event ready() const;
   // One expert's weights. Shares the storage.
   QuantWeights expert(std::size_t index) const;
@@ -23,7 +24,7 @@ class CLPRIM_API QuantWeights {
   std::size_t n() const;
   std::size_t k() const;
   std::size_t experts() const;
-  std::size_t device_bytes() const;
+  std::size_t device_bytes() const;  // Of this handle's experts.
 
  private:
   friend class detail::Engine;

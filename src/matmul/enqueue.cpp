@@ -105,6 +105,11 @@ Program& product_program(Call& call, const MatmulShape& shape, const MatmulPlan&
 Program& arranging_program(Call& call) { return call.program("matmul/arrange.cl"); }
 
 std::string enqueue_matmul(Call& call, const MatmulShape& shape, const MatmulPlan& plan, MatmulOperands operands) {
+  // Another m may need this program even if this one does not, and should not have to build it.
+  const bool skewable = plan.family == MatmulFamily::nvidia && shape.type == Type::f16 &&
+                        (!shape.aligned || operands.activations_stride % piece_halves != 0);
+  if (skewable || shape.routed_experts != 0) arranging_program(call);
+
   if (plan.align_rows) align_rows(call, shape, operands);
   const std::size_t batches = most_batches(shape, plan.batch_rows);
   const std::size_t bands = ceil_div(batches, max_band);

@@ -39,7 +39,7 @@ class CLPRIM_API Engine {
                   const KnnMerge& shape, EventList waits);
 
   QuantWeights make_weights(const QuantMatrix& matrix);
-  Event quant_matmul(const View& activations, const QuantWeights& weights, const View& output, const Matmul& shape,
+  Event quant_matmul(const View& activations, const QuantWeights& weights, const View& output, const Matmul& options,
                      EventList waits);
 
   void prepare(Operation operation);
