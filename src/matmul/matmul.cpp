@@ -91,7 +91,7 @@ MatmulOperands check_operands(Call& call, const View& activations, const Weights
   }
 
   call.use("weights", weights.residence);
-  call.span(weights.bytes_of_experts(weights.first_expert + weights.experts));
+  call.span(weights.bytes_of_experts(weights.experts));  // The offset has 64 bits anyway, so all views share a program.
   operands.weights = Range::of(weights.buffer, 1).from(weights.bytes_of_experts(weights.first_expert));
   return operands;
 }
@@ -144,19 +144,18 @@ void Engine::prepare(const QuantWeights& weights, Type type) {
   const WeightsData& data = filled(call, weights.data_);
   call.require_type(type, {Type::f32, Type::f16});
   call.use("weights", data.residence);
-  call.span(data.bytes_of_experts(data.first_expert + data.experts));
+  call.span(data.bytes_of_experts(data.experts));
   if (data.n == 0) return;
   MatmulShape shape = shape_of(data, type);
+  shape.routed_experts = data.experts > 1 ? data.experts : 0;
   call.prepare([&](const DeviceFacts& facts) {
     for (const MatmulRoute route : {MatmulRoute::automatic, MatmulRoute::few_rows, MatmulRoute::tiled}) {
       shape.route = route;
-      for (const std::size_t routed_experts : {std::size_t{0}, data.experts > 1 ? data.experts : 0}) {
-        shape.routed_experts = routed_experts;
-        product_program(call, shape, plan_matmul(shape, facts));
-      }
+      product_program(call, shape, plan_matmul(shape, facts));
     }
     arranging_program(call);
   });
+  if (data.experts > 1) prepare(weights.expert(0), type);  // For its views.
 }
 
 Event Engine::ready(const QuantWeights& weights) { return filled(weights.data_).residence.ready; }

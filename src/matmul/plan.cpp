@@ -43,15 +43,13 @@ double group_time(const FewRows& kernel, const MatmulPlan& plan, bool wide) {
 }
 
 MatmulCandidates cpu_candidates(const MatmulShape& shape, const DeviceFacts& facts) {
-  const bool short_loops = facts.max_loop_turns != 0;
   const bool wide = is_wide(shape, facts, 32);
   MatmulPlan plan;
-  plan.strips = short_loops ? 1 : wide ? 8 : 2;
+  plan.strips = wide ? 8 : 2;
   plan.columns = plan.strips * strip_columns;
   std::optional<MatmulPlan> few_rows;
   for (const FewRows& kernel : cpu_few_rows) {
     keep_quicker(few_rows, timed(plan, shape, facts, kernel.rows, group_time(kernel, plan, wide)), shape);
-    if (short_loops) return {*few_rows, std::nullopt};  // The other kernels take many more turns.
   }
 
   plan.tiled = true;

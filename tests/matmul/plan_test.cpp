@@ -103,12 +103,11 @@ TEST_CASE("a small work-group limit leaves the few-row route") {
   CHECK(plan.group_size == 64);
 }
 
-TEST_CASE("a driver that cuts loops short gets short ones") {
-  DeviceFacts facts = cpu();
+TEST_CASE("a driver that cuts loops short limits k") {
+  DeviceFacts facts = gpu();
   CHECK(longest_k(facts) == SIZE_MAX);
   facts.max_loop_turns = 65000;
   CHECK(longest_k(facts) == 32500);
-  CHECK(plan_matmul(shape_of(2048, 4096, 4096), facts).batch_rows == 1);
 }
 
 TEST_CASE("small shapes take one launch, aligned or not") {

@@ -148,8 +148,7 @@ struct Product {
 
   std::string expected_route() const {
     const bool tiled = options.route == MatmulRoute::tiled;
-    if (facts().shape == clprim::detail::Shape::cpu)
-      return tiled && facts().max_loop_turns == 0 ? "cpu/tiled" : "cpu/few_rows";
+    if (facts().shape == clprim::detail::Shape::cpu) return tiled ? "cpu/tiled" : "cpu/few_rows";
     const int sm = facts().nvidia_sm;
     if (options.type == Type::f16 && !wide_scales && sm >= 80) {
       return tiled && facts().wgmma ? "nvidia/tiled" : "nvidia/few_rows";
