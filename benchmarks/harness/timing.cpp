@@ -29,6 +29,7 @@ struct Batch {
 Batch size_batch(const Arm& arm, double seconds) {
   constexpr std::size_t growth = 4;
   constexpr double long_call = 0.02;
+  arm.finish();  // Another arm's warm-up may still be running, and would pass for a long call.
   Batch batch{1, time_batch(arm, 1)};
   if (batch.seconds < long_call) batch.seconds = time_batch(arm, 1);  // The one before may have regrown scratch.
   while (batch.seconds * growth < std::min(seconds, growth * enough_seconds)) {
