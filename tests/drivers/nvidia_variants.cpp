@@ -105,9 +105,8 @@ int main(int argc, char** argv) {
     return 2;
   }
   std::vector<Variant> variants;
-  for (const cl_uint sm : {90, 80, 61}) collect(sm, "best", variants);
+  for (const cl_uint sm : {90, 80, 75, 61}) collect(sm, "best", variants);
   collect(90, "index64", variants);
-  if (extent == "all") collect(75, "best", variants);
   const size_t found = variants.size();
   if (extent == "cover") variants = cover(variants);
 
