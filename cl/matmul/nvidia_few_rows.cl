@@ -102,6 +102,7 @@ INLINE void multiply(const Batch* batch, Ring ring, local uchar* pool, const For
     local uint4 pool[POOL_BYTES / sizeof(uint4)];                                   \
     local ulong mbarriers[2 * MAX_STAGES];                                          \
     const Batch batch = OPEN_BATCH();                                               \
+    prefetch_first_stage(&batch);                                                   \
     const uint warps = 1 << (job.split.team_bits + job.split.member_bits);          \
     const Ring ring = open_ring(mbarriers, job.split.stages, FEEDING_WARPS, warps); \
     if (batch.rows == 0) return;                                                    \

@@ -74,6 +74,8 @@ INLINE void feed(const Batch* batch, const Tile tile, Ring ring, uint pool) {
     copy_runs_and_arrive(to + strip_place(tile, strip), weights + (index_t)first * BLOCK_BYTES,
                          strip < strips ? blocks * BLOCK_BYTES : 0, false, filled_mbarrier(&ring));
     EACH_BLOCK(block) if (block < blocks) EACH_PASS(pass) {
+      // Rows past the batch stay as they were, and their sums are dropped. Copying one row many times would be slow.
+      if (row + pass * ROWS_PER_PASS >= batch->rows) continue;
       copy_row_piece(to + swizzled + (block * tile.rows + pass * ROWS_PER_PASS) * ROW_BYTES, rows[pass],
                      (first + block) * ROW_BYTES + piece * PIECE_BYTES, ELEMENT_BYTES * batch->job.k);
     }

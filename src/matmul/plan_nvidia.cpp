@@ -15,8 +15,9 @@ constexpr std::size_t row_padding = 8;   // Elements.
 constexpr std::size_t most_strips = 32;  // In a few-row group.
 constexpr std::size_t schedulers = 4;    // In a multiprocessor.
 constexpr std::size_t least_stages = 2, most_stages = 4;
-// More only lets some multiprocessors run ahead of the others.
-constexpr std::size_t weights_in_flight = 70 * kib;
+// Bytes of weights in flight. More only lets some multiprocessors run ahead of the others. A kernel with more rows
+// holds each stage for longer.
+constexpr std::size_t in_flight_for_8_rows = 63 * kib, in_flight_for_more_rows = 80 * kib;
 
 // A kernel: its rows, a warp's strips, and the time that a multiprocessor spends on one strip's block.
 struct Variant {
@@ -114,7 +115,8 @@ MatmulSplit choose_split(const MatmulShape& shape, const DeviceFacts& facts, con
   }
   while (strips > 1 && !fits()) --strips;
 
-  const std::size_t wanted = std::max(least_stages, ceil_div(weights_in_flight, weight_bytes()));
+  const std::size_t in_flight = variant.rows == 8 ? in_flight_for_8_rows : in_flight_for_more_rows;
+  const std::size_t wanted = std::max(least_stages, ceil_div(in_flight, weight_bytes()));
   const std::size_t stages =
       std::min({wanted, most_stages, ceil_div(blocks, members), room.pool_bytes / stage_bytes()});
   MatmulSplit split{};
@@ -193,7 +195,8 @@ MatmulCandidates nvidia_candidates(const MatmulShape& shape, const DeviceFacts& 
   const bool single = shape.slots == 1 && shape.route == MatmulRoute::automatic && !shape.batch_invariant;
   if (weights_as_halves(shape)) {
     if (single && !is_roomy(facts)) return gpu_candidates(shape, facts);
-    const bool never_quicker = shape.slots <= 8 && shape.route != MatmulRoute::tiled;  // Spares small calls the search.
+    const bool never_quicker =
+        shape.slots <= 16 && shape.route != MatmulRoute::tiled;  // Spares small calls the search.
     if (!facts.wgmma || never_quicker) return {few_rows, std::nullopt};
     return {few_rows, best_tiled(shape, facts)};
   }
