@@ -44,8 +44,7 @@ struct Stock {
                add_make_weights(script, {130, 100, 8, 16, 1, true})};
     const cl::Buffer buffer(test::context(), CL_MEM_READ_WRITE, script.bytes());
     clprim::Workspace maker(test::queue());
-    script.start(maker, test::queue(), buffer);
-    test::queue().finish();
+    script.start(maker, test::queue(), buffer).wait();  // Not finish(), which rusticl cuts short after a flush.
   }
 
   std::vector<model::SharedVectors> corpora;
