@@ -23,8 +23,10 @@ namespace {
 
 constexpr size_t threads = 4, laps = 10;
 constexpr size_t long_form = 100000;
-constexpr size_t script_steps = 100, script_bytes = 8 << 20;  // A script ends at either.
-constexpr size_t buffer_bytes = 4 * script_bytes;
+// A script ends at either. Oclgrind's time for each kernel grows with the buffer.
+const size_t script_steps = 100, script_bytes = test::small() ? 512 << 10 : 8 << 20;
+const size_t buffer_bytes = 4 * script_bytes;
+constexpr size_t scratch_bound = 32 << 20;
 constexpr long scratch_pools = 3;
 constexpr long heap_per_program = 256 << 10;  // Rare shapes go on adding programs to the caches for a long time.
 
@@ -208,7 +210,7 @@ TEST_CASE("random operations give the model's results, and hold no more at the e
                 << heap_bytes() / 1024 << " KiB; " << to_string(held) << std::endl;
     }
   }
-  for (const Worker& worker : workers) CHECK(worker.most_scratch <= buffer_bytes);
+  for (const Worker& worker : workers) CHECK(worker.most_scratch <= scratch_bound);
 
   // A compiler may take more than that, so look at the median lap. Only long laps rise above the noise.
   std::sort(growth.begin(), growth.end());
