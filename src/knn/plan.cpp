@@ -83,7 +83,9 @@ Scoring plan_scoring(std::size_t queries, const Layout& layout, const DeviceFact
   if (queries > stream_tile_queries && facts.nvidia_sm >= least_mma_sm && layout.panel_rows == tile_rows) {
     return plan_tensor_cores(queries, layout, facts);
   }
-  if (queries <= most_streamed_queries || facts.max_group_size < tiled_group_size) {
+  // The tiled kernel loops about once for each byte of a row, which is too often for some drivers.
+  const bool too_long = facts.max_loop_turns != 0 && layout.row_bytes() > facts.max_loop_turns / 4;
+  if (queries <= most_streamed_queries || facts.max_group_size < tiled_group_size || too_long) {
     return {Scorer::stream, stream_tile_queries, stream_tile_queries};
   }
   const std::size_t tile_queries = queries <= most_narrow_queries ? narrow_tile_queries : wide_tile_queries;

@@ -45,6 +45,7 @@ TEST_CASE("long vectors in kNN, and many shards") {
   for (const size_t queries : {1, 4, 70}) {
     check_right_or_refused([&](Script& script) { add_knn(script, add_make_corpus(script, {20, 65536}), queries, 3); });
   }
+  check_right_or_refused([](Script& script) { add_knn(script, add_make_corpus(script, {20, 16000}), 70, 3); });
   check_right_or_refused([](Script& script) { add_knn(script, add_make_corpus(script, {2000000, 4}), 9, 1000); });
   check_right_or_refused([](Script& script) { add_merge_knn(script, 12000, 1, 2); });
 }
