@@ -130,7 +130,7 @@ def main() -> None:
     if options.device:
         os.environ["CLPRIM_DEVICE"] = options.device
     collector = Collector(options.output)
-    programs = options.bin or build()
+    programs = options.bin.resolve() if options.bin else build()
     bench = [str(programs / "clprim_bench")]
     kernel_sets = [f"--kernels={kernels}" for kernels in options.kernels]
 

@@ -123,9 +123,9 @@ clprim::Type byte_type(const Vectors& corpus, const Vectors& queries) {
   for (const Vectors* vectors : {&corpus, &queries}) {
     const auto index = find_value(*vectors, [](double value) { return value > INT8_MAX; });
     if (index && negative.empty()) return clprim::Type::u8;
-    if (index)
-      throw FileError(*vectors, *index,
-                      "is out of range for int8, and a negative value (" + negative + ") rules out uint8" + hint);
+    if (!index) continue;
+    std::string reason = "is out of range for int8, and a negative value (";
+    throw FileError(*vectors, *index, reason.append(negative).append(") rules out uint8").append(hint));
   }
   return clprim::Type::i8;
 }
