@@ -7,7 +7,7 @@
 #include "matmul/cpu.clh"
 
 #define MAX_ROWS 4
-#define CHUNK_BLOCKS 16
+#define CHUNK_BLOCKS 32
 #define PAIR_WORDS 16
 
 #if X86_AVX512
