@@ -1,5 +1,7 @@
 #include "runtime/event_chain.hpp"
 
+#include <utility>
+
 namespace clprim::detail {
 namespace {
 
@@ -47,7 +49,12 @@ cl_int EventChain::take_failure() {
 
 cl_int EventChain::wait() {
   if (const cl_int failure = take_failure(); failure != CL_SUCCESS) return failure;
-  if (unmarked_) return clFinish(queue());
+  if (std::exchange(unmarked_, false)) {
+    // clFinish is only the last resort, since rusticl's does not wait for commands that were flushed earlier.
+    cl_event marker = nullptr;
+    if (clEnqueueMarkerWithWaitList(queue(), 0, nullptr, &marker) != CL_SUCCESS) return clFinish(queue());
+    last_ = Event::adopt(marker);
+  }
   if (!last_) return CL_SUCCESS;
   cl_event last = last_.get();
   cl_int status = clFlush(queue());

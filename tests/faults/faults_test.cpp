@@ -236,6 +236,38 @@ TEST_CASE("close releases everything even if its wait fails") {
   }
 }
 
+TEST_CASE("close waits for the commands that a failed call left behind, though they were flushed") {
+  const test::Array<cl_uint> values(long_run()), sum(1);
+  for (const bool marker_fails : {false, true}) {
+    CAPTURE(marker_fails);
+    const LeakCheck leaks;
+    Workspace workspace(test::queue());
+    size_t launches = 0;
+    std::string waited_by;
+    Rules rules;
+    rules.on_call = [&](std::string_view function) {
+      if (function == "clFinish" || function == "clWaitForEvents") waited_by = function;
+      const bool fails = (function == "clEnqueueNDRangeKernel" && ++launches == 2) ||
+                         (function == "clEnqueueMarkerWithWaitList" && marker_fails);
+      return fails ? CL_OUT_OF_RESOURCES : CL_SUCCESS;
+    };
+    {
+      const Scope faulty(rules);
+      test::check_refused([&] { workspace.reduce(values, sum, {long_run()}, clprim::Reduction::sum); }, {"reduce: "});
+    }
+    cl::Event behind_them;
+    test::queue().enqueueMarkerWithWaitList(nullptr, &behind_them);
+    test::queue().flush();
+    {
+      const Scope faulty(rules);
+      workspace.close();
+    }
+    CHECK(waited_by == (marker_fails ? "clFinish" : "clWaitForEvents"));
+    if (!marker_fails) CHECK(behind_them.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() == CL_COMPLETE);
+    behind_them.wait();
+  }
+}
+
 TEST_CASE("a warm call builds nothing, allocates nothing, does not flush and never blocks") {
   const std::set<std::string_view> allowed{
       "clGetMemObjectInfo",         "clGetEventInfo",         "clSetKernelArg",
