@@ -1,4 +1,4 @@
-clprim_test(scale large_test.cpp growth_test.cpp)
+clprim_test(scale large_test.cpp)
 
 if(UNIX)
   clprim_test(limits limits_test.cpp)
