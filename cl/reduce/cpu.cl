@@ -1,25 +1,32 @@
 // Reduces each chunk to one value on a CPU.
 #include "common/values.clh"
 
-// Independent running values, which the compiler keeps in vector registers.
-#define LANES 32
+// Independent running values. They must have a vector type: given scalars and AVX-512, LLVM vectorises across the turns
+// of the loop instead, with gathers, at an eighth of the speed.
+#define VECTORS 4
+#define LANES (VECTORS * 8)
+
+INLINE value8_t combine8(value8_t a, value8_t b) {
+#define LANE(i) combine(a.s##i, b.s##i)
+  return (value8_t)(LANE(0), LANE(1), LANE(2), LANE(3), LANE(4), LANE(5), LANE(6), LANE(7));
+}
 
 KERNEL(1) reduce_chunks(SWEEP_PARAMETERS(value_t, value_t)) {
   const Chunk chunk = find_chunk(&job, device_count, backward_index(&job));
   SEEK_SHIFTED(input);
 
-  value_t lanes[LANES];
+  value8_t running[VECTORS];
 #pragma unroll
-  for (uint lane = 0; lane < LANES; ++lane) lanes[lane] = IDENTITY;
+  for (uint i = 0; i < VECTORS; ++i) running[i] = (value8_t)(IDENTITY);
   size_t at = chunk.begin;
   for (; at + LANES <= chunk.end; at += LANES) {
 #pragma unroll
-    for (uint lane = 0; lane < LANES; ++lane) lanes[lane] = combine(lanes[lane], input[at + lane]);
+    for (uint i = 0; i < VECTORS; ++i) running[i] = combine8(running[i], vload8(i, input + at));
   }
 
   value_t total = IDENTITY;
   for (; at < chunk.end; ++at) total = combine(total, input[at]);
-#pragma unroll
-  for (uint lane = 0; lane < LANES; ++lane) total = combine(total, lanes[lane]);
+  const value8_t eight = combine8(combine8(running[0], running[1]), combine8(running[2], running[3]));
+  total = combine(total, combine(combine4(eight.lo), combine4(eight.hi)));
   output[job.output_offset + backward_index(&job)] = total;
 }
