@@ -6,9 +6,18 @@
 #define VECTORS 4
 #define LANES (VECTORS * 8)
 
+// combine, in each of eight lanes.
 INLINE value8_t combine8(value8_t a, value8_t b) {
-#define LANE(i) combine(a.s##i, b.s##i)
-  return (value8_t)(LANE(0), LANE(1), LANE(2), LANE(3), LANE(4), LANE(5), LANE(6), LANE(7));
+#if REDUCTION == SUM
+  return a + b;
+#elif !IS_FLOAT
+  return REDUCTION == MIN ? min(a, b) : max(a, b);
+#else
+  const int8 x = as_int8(a), y = as_int8(b);
+  const int8 below = (x < 0 ? x ^ INT_MAX : x) < (y < 0 ? y ^ INT_MAX : y);
+  const int8 extreme = (REDUCTION == MIN ? below : ~below) ? x : y;
+  return as_float8(max(x & INT_MAX, y & INT_MAX) > INFINITY_BITS ? QUIET_NAN_BITS : extreme);
+#endif
 }
 
 KERNEL(1) reduce_chunks(SWEEP_PARAMETERS(value_t, value_t)) {
