@@ -1,11 +1,13 @@
 // Scan on a CPU. Each work-item streams one chunk, eight values at a time, after a pass that left each chunk's total.
 #include "common/values.clh"
 
+INLINE value8_t keep(value8_t v, value8_t wanted) { return wanted != 0 ? v : 0; }
+
 // Three shifts and additions, of which only the last crosses the middle of a 256-bit register.
 INLINE value8_t scan8(value8_t v) {
-  v += (value8_t)(0, v.s012, 0, v.s456);
-  v += (value8_t)(0, 0, v.s01, 0, 0, v.s45);
-  return v + (value8_t)((value4_t)(0), v.s3333);
+  v += keep(v.s00124456, (value8_t)(0, 1, 1, 1, 0, 1, 1, 1));
+  v += keep(v.s01014545, (value8_t)(0, 0, 1, 1, 0, 0, 1, 1));
+  return v + keep(v.s33333333, (value8_t)(0, 0, 0, 0, 1, 1, 1, 1));
 }
 
 INLINE value_t scan_singly(const global value_t* input, global value_t* output, index_t begin, index_t end,
