@@ -133,9 +133,9 @@ kernel void score_cpu(SEARCH_PARAMETERS, MAXIMA_PARAMETERS, uint block_rows, uin
   for (uint row = first_row; row < end_row; row += SLAB_ROWS) {
     const global uint4* slab = search.vectors + first_chunk(row, chunks, PANEL_ROWS);
     const SlabTerms row_terms = slab_terms(&search, row);
-    const global uchar* ahead = (const global uchar*)(slab + SLAB_ROWS * chunks);
+    size_t ahead = (size_t)slab_lines * CACHE_LINE_BYTES;
     for (size_t query = first_query; query < end_query; query += TILE_QUERIES) {
-      for (uint line = 0; line < lines_ahead; ++line, ahead += CACHE_LINE_BYTES) prefetch_to_second_level(ahead);
+      for (uint line = 0; line < lines_ahead; ++line, ahead += CACHE_LINE_BYTES) prefetch_to_second_level(slab, ahead);
       int16 sums[TILE_QUERIES][4];
       multiply_slab(slab, search.queries + query * chunks * CHUNK_PARTS, chunks, TILE_QUERIES, sums);
 #pragma unroll

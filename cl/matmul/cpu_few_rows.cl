@@ -66,7 +66,7 @@ INLINE void add_block(floats sums[MAX_ROWS][STRIP_COLUMNS], const global uchar* 
   if (OFFSETS) load_all_parameters(offsets, block + OFFSETS_AT);
 #pragma unroll 1
   for (uint pair = 0; pair < PAIRS; ++pair) {
-    UNROLLED(plane, PLANES) prefetch_to_second_level(later + (pair * PLANES + plane) * (BLOCK_BYTES / PAIRS / PLANES));
+    UNROLLED(plane, PLANES) prefetch_to_second_level(later, (pair * PLANES + plane) * (BLOCK_BYTES / PAIRS / PLANES));
     floats products[MAX_ROWS][2];
     UNROLLED(part, PARTS) UNROLLED(j, 4) UNROLLED(side, 2) {
       const global uint* plane = (const global uint*)(block + SIDE_PLANE(side) * PLANE_BYTES);

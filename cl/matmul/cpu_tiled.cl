@@ -1,39 +1,50 @@
 // Many rows on a CPU. A work-item owns up to 96 x 64 outputs. For each block it dequantizes its strips once, as vectors
 // across their 16 columns, and sweeps the rows over them in small tiles whose sums stay in registers.
+#include "common/x86_prefetch.clh"
 #include "matmul/cpu.clh"
 
 #define TILE_ROWS 96
 #define TILE_STRIPS 4
+#define BLOCKS_AHEAD 2
 // Twelve vector registers of sums, with either width.
 #define INNER_ROWS 6
 #define INNER_STRIPS (X86_AVX512 ? 2 : 1)
 
-#define EIGHT(at) at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)
-
-INLINE float16 across_columns(const float parameters[PARAMETERS], uint span) {
-#define SIDE_0(pair) parameters[parameter_index(pair, span, 0)]
-#define SIDE_1(pair) parameters[parameter_index(pair, span, 1)]
-  return (float16)(EIGHT(SIDE_0), EIGHT(SIDE_1));
+// Turns `count` vectors in the order [pair][anything] into the order [anything][pair], by interleaving the two halves
+// of the sequence three times. Strided loads would become gathers, which many CPUs run slowly.
+INLINE void move_pairs_inward(uint16 vectors[], const uint count) {
+  UNROLLED(turn, 3) {
+    uint8 halves[2 * PAIRS];
+    UNROLLED_TO(i, 2 * count, 2 * PAIRS) halves[i] = i % 2 ? vectors[i / 2].hi : vectors[i / 2].lo;
+    UNROLLED_TO(i, count, PAIRS) vectors[i] = ((uint16)(halves[i], halves[count + i])).s08192a3b4c5d6e7f;
+  }
 }
 
-// One side's words for all pairs, with that side's codes shifted to the bottom.
-INLINE uint8 gather_words(const global uchar* block, uint quarter, uint step, uint side) {
-  const global uint* words = (const global uint*)(block + SIDE_PLANE(side) * PLANE_BYTES) + quarter * STEPS + step;
-#define WORD(pair) words[pair * 4 * STEPS]
-  return (uint8)(EIGHT(WORD)) >> SIDE_SHIFT(side);
+// Each span's scales or offsets, across the strip's columns.
+INLINE void load_across_columns(uint16 spans[SPANS], const global uchar* from) {
+  float parameters[PARAMETERS];
+  load_all_parameters(parameters, from);
+  UNROLLED(span, SPANS) spans[span] = as_uint16(vload16(span, parameters));
+  move_pairs_inward(spans, SPANS);
 }
 
 INLINE void dequantize(float16 weights[BLOCK_K], const global uchar* block) {
-  float scales[PARAMETERS], offsets[PARAMETERS];
-  load_all_parameters(scales, block + SCALES_AT);
-  if (OFFSETS) load_all_parameters(offsets, block + OFFSETS_AT);
+  uint16 scales[SPANS], offsets[SPANS], planes[PLANES][PAIRS];
+  load_across_columns(scales, block + SCALES_AT);
+  if (OFFSETS) load_across_columns(offsets, block + OFFSETS_AT);
+  UNROLLED(plane, PLANES) {
+    UNROLLED(pair, PAIRS) planes[plane][pair] = vload16(plane * PAIRS + pair, (const global uint*)block);
+    move_pairs_inward(planes[plane], PAIRS);
+  }
 #pragma unroll 1
   for (uint step = 0; step < STEPS; ++step) {
-    const float16 scale = across_columns(scales, step / STEPS_PER_SPAN);
-    const float16 offset = OFFSETS ? across_columns(offsets, step / STEPS_PER_SPAN) : (float16)0.0f;
+    const float16 scale = as_float16(scales[step / STEPS_PER_SPAN]);
+    const float16 offset = OFFSETS ? as_float16(offsets[step / STEPS_PER_SPAN]) : (float16)0.0f;
 #pragma unroll 1
     for (uint quarter = 0; quarter < 4; ++quarter) {
-      const uint16 words = (uint16)(gather_words(block, quarter, step, 0), gather_words(block, quarter, step, 1));
+#define SIDE(side) (vload8(quarter * STEPS + step, (const uint*)planes[SIDE_PLANE(side)]) >> SIDE_SHIFT(side))
+      const uint16 words = (uint16)(SIDE(0), SIDE(1));
+      prefetch_to_second_level(block, BLOCKS_AHEAD * BLOCK_BYTES + (step * 4 + quarter) * (BLOCK_BYTES / (STEPS * 4)));
       UNROLLED(j, 4) {
         weights[step * STEP_K + CODE_POSITION(quarter, j)] =
             CODE_VALUE(as_float16, words, CODE_MASK, 0, j) * scale + offset;

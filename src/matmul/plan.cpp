@@ -1,5 +1,5 @@
-// The router, and the candidates of the two standard families. The costs are in microseconds, and were measured on a
-// Xeon with AVX-512 and on an H200. Only their ratios matter on other devices.
+// The router, and the candidates of the two standard families. The costs are in microseconds, and were measured on
+// CPUs with AVX-512 and on an H200. Only their ratios matter on other devices.
 #include <array>
 #include <cmath>
 
@@ -14,7 +14,7 @@ struct FewRows {
   std::size_t rows;
   double narrow_time, wide_time;
 };
-constexpr std::array<FewRows, 3> cpu_few_rows{{{1, 0.075, 0.07}, {2, 0.115, 0.085}, {4, 0.2, 0.135}}};
+constexpr std::array<FewRows, 3> cpu_few_rows{{{1, 0.075, 0.07}, {2, 0.115, 0.085}, {4, 0.16, 0.135}}};
 constexpr std::array<FewRows, 3> gpu_few_rows{{{1, 0.025, 0.0225}, {4, 0.06, 0.046}, {8, 0.11, 0.077}}};
 
 // The tiles, and the time for one block of one.
