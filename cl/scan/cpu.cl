@@ -33,13 +33,14 @@ INLINE value_t scan_vectors(const global value_t* input, global value_t* output,
 
 KERNEL(1)
 scan_chunks(SWEEP_PARAMETERS(value_t, value_t), RANGE(const value_t, totals)) {
-  const Chunk chunk = find_chunk(&job, device_count, group_index(0));
+  const index_t index = backward_index(&job);
+  const Chunk chunk = find_chunk(&job, device_count, index);
   SEEK_SHIFTED(input);
   SEEK_SHIFTED(output);
   SEEK(totals);
 
   value_t carry = 0;
-  for (index_t earlier = 0; earlier < group_index(0); ++earlier) carry += totals[earlier];
+  for (index_t earlier = 0; earlier < index; ++earlier) carry += totals[earlier];
 
   const index_t vectors_begin = min((chunk.begin + 7) / 8 * 8, chunk.end);
   const index_t vectors_end = max(chunk.end / 8 * 8, vectors_begin);

@@ -16,12 +16,6 @@ Program& reduce_program(Call& call, const SweepPlan& plan, Type type, Reduction 
   return sweep_program(call, {"reduce/cpu.cl", "reduce/gpu.cl"}, plan, value_defines(type, reduction));
 }
 
-Range total_chunks(Call& call, const Program& program, const SweepPlan& plan, const Count& count, const Range& input) {
-  const Range totals = call.scratch(plan.chunks, input.element_bytes);
-  Sweep(call, plan, count, input, totals).launch(program, "reduce_chunks");
-  return totals;
-}
-
 void prepare_reduce(Call& call, Type type) {
   check_value_type(call, type);
   call.prepare([&](const DeviceFacts& facts) {
@@ -46,7 +40,8 @@ Event Engine::reduce(const View& input, const View& result, const Elements& elem
     if (plan.route == SweepRoute::one_chunk) {
       Sweep(call, plan, count, in, out).launch(program, "reduce_chunks");
     } else {
-      const Range totals = total_chunks(call, program, plan, count, in);
+      const Range totals = call.scratch(plan.chunks, in.element_bytes);
+      Sweep(call, plan, count, in, totals).launch(program, "reduce_chunks");
       Sweep(call, plan_totals(plan), {plan.chunks, {}}, totals, out).launch(program, "reduce_chunks");
     }
     return sweep_route(plan, facts);

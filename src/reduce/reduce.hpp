@@ -14,9 +14,6 @@ SweepShape value_shape(std::size_t count, Type type, const Range& aligned);
 
 Program& reduce_program(Call& call, const SweepPlan& plan, Type type, Reduction reduction);
 
-// Enqueues the first of two passes, and gives each chunk's total.
-Range total_chunks(Call& call, const Program& program, const SweepPlan& plan, const Count& count, const Range& input);
-
 void prepare_reduce(Call& call, Type type);
 
 }  // namespace clprim::detail

@@ -1,5 +1,7 @@
 #include "scan/scan.hpp"
 
+#include <algorithm>
+
 #include "clprim/detail/engine.hpp"
 #include "reduce/reduce.hpp"
 
@@ -27,12 +29,17 @@ Event run_scan(Call& call, ScanKind kind, Type type, const Count& count, const R
     if (plan.looks_back()) {
       const Pointer states = sweep.begin_look_back();
       sweep.launch(program, "scan_look_back", states);
+    } else if (plan.route == SweepRoute::one_chunk) {
+      sweep.launch(program, "scan_chunks", Range{});
     } else {
-      Range totals;
-      if (plan.route == SweepRoute::two_pass) {
-        totals = total_chunks(call, reduce_program(call, plan, type, Reduction::sum), plan, count, input);
+      const Program& reduction = reduce_program(call, plan, type, Reduction::sum);
+      const Range totals = call.scratch(plan.chunks, input.element_bytes);
+      const std::size_t wave = plan_wave(plan, input.element_bytes, facts);
+      for (std::size_t first = 0; first < plan.chunks; first += wave) {
+        const std::size_t end = std::min(first + wave, plan.chunks);
+        Sweep(call, plan, count, input, totals).only(first, end).launch(reduction, "reduce_chunks");
+        sweep.only(first, end).launch(program, "scan_chunks", totals);
       }
-      sweep.launch(program, "scan_chunks", totals);
     }
     return sweep_route(plan, facts);
   });

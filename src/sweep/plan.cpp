@@ -11,10 +11,11 @@ constexpr std::size_t line_bytes = 128;
 constexpr std::size_t max_chunks = 4096;
 
 constexpr std::size_t gpu_group = 256;
-constexpr std::size_t gpu_vectors = 8;       // Half as many for 64-bit elements, to take the same registers.
-constexpr std::size_t gpu_tiles_alone = 4;   // Up to here, one group is done sooner than a second launch.
-constexpr std::size_t cpu_chunk = 64 * kib;  // Elements.
-constexpr std::size_t cpu_chunks_alone = 4;  // Up to here, one core is done sooner than two passes on several.
+constexpr std::size_t gpu_vectors = 8;           // Half as many for 64-bit elements, to take the same registers.
+constexpr std::size_t gpu_tiles_alone = 4;       // Up to here, one group is done sooner than a second launch.
+constexpr std::size_t cpu_chunk = 64 * kib;      // Elements.
+constexpr std::size_t cpu_chunks_alone = 4;      // Up to here, one core is done sooner than two passes on several.
+constexpr std::size_t cpu_wave_bytes = 2 * mib;  // For each core.
 
 // A short input is done soonest when each item has little to do: two vectors, but at least one 16-byte load.
 SweepPlan plan_look_back(SweepPlan plan, const SweepShape& shape) {
@@ -54,6 +55,11 @@ SweepPlan plan_sweep(const SweepShape& shape, const DeviceFacts& facts) {
   }
   plan.chunks = ceil_div(steps, plan.chunk_length / step);
   return plan;
+}
+
+std::size_t plan_wave(const SweepPlan& plan, std::size_t element_bytes, const DeviceFacts& facts) {
+  if (facts.shape == Shape::gpu) return plan.chunks;
+  return facts.compute_units * ceil_div(cpu_wave_bytes, plan.chunk_length * element_bytes);
 }
 
 SweepPlan plan_totals(const SweepPlan& first_pass) {

@@ -37,6 +37,10 @@ struct SweepPlan {
 
 SweepPlan plan_sweep(const SweepShape& shape, const DeviceFacts& facts);
 
+// How many chunks a two-pass scan totals and then scans before it goes on. On a CPU they are few enough for the second
+// pass to find them in the cache; on a GPU they are all of them.
+std::size_t plan_wave(const SweepPlan& plan, std::size_t element_bytes, const DeviceFacts& facts);
+
 // The plan for reducing the chunks' totals with the same kernel.
 SweepPlan plan_totals(const SweepPlan& first_pass);
 

@@ -47,7 +47,8 @@ std::string sweep_route(const SweepPlan& plan, const DeviceFacts& facts) {
 
 Sweep::Sweep(Call& call, const SweepPlan& plan, const Count& count, const Range& input, const Range& output)
     : call_(call),
-      grid_(Grid::groups({plan.chunks}, {plan.group})),
+      group_(plan.group),
+      groups_(plan.chunks),
       device_count_{count.on_device},
       input_{input},
       output_{output} {
@@ -58,6 +59,12 @@ Sweep::Sweep(Call& call, const SweepPlan& plan, const Count& count, const Range&
   job.output_offset = output.offset;
   job.shift = static_cast<cl_uint>(plan.shift);
   job.chunks = static_cast<cl_uint>(plan.chunks);
+}
+
+Sweep& Sweep::only(std::size_t first, std::size_t end) {
+  job.chunks = static_cast<cl_uint>(end);
+  groups_ = end - first;
+  return *this;
 }
 
 // The states may start at the pool's first word, since a fresh epoch makes all its earlier contents void.

@@ -42,19 +42,23 @@ class Sweep {
  public:
   Sweep(Call& call, const SweepPlan& plan, const Count& count, const Range& input, const Range& output);
 
+  // Keeps later launches to the chunks from `first` up to `end`. Unless that is all of them, the kernel must find its
+  // chunk by backward_index.
+  Sweep& only(std::size_t first, std::size_t end);
+
   // Stamps the job with a new epoch, and gives the tiles' states.
   Pointer begin_look_back();
 
   template <class... Values>
   void launch(const Program& program, const char* kernel, const Values&... more) const {
-    call_.launch(program, kernel, grid_, job, device_count_, input_, output_, more...);
+    call_.launch(program, kernel, Grid::groups({groups_}, {group_}), job, device_count_, input_, output_, more...);
   }
 
   SweepJob job;
 
  private:
   Call& call_;
-  Grid grid_;
+  std::size_t group_, groups_;
   Pointer device_count_, input_, output_;
 };
 

@@ -110,6 +110,23 @@ TEST_CASE("chunks of several tiles stay within the scratch bound") {
   CHECK(device_reduce(values, Reduction::sum) == expected.back());
 }
 
+TEST_CASE("a CPU's scan carries its sum from wave to wave, up to a device count") {
+  if (test::family() != "cpu" || test::small()) return test::skip("only long scans on a CPU have waves");
+  const auto plan = clprim::detail::plan_sweep({test::several_tiles(), sizeof(cl_ulong)}, test::facts());
+  const std::size_t wave = clprim::detail::plan_wave(plan, sizeof(cl_ulong), test::facts()) * plan.chunk_length;
+  const auto values = random_values<cl_ulong>(2 * wave + 77);
+  const auto sums = host_scan(values, true);
+  for (const std::size_t count : {wave - 3, wave + 1, values.size()}) {
+    CAPTURE(count);
+    const Array<cl_ulong> data(values, 3);
+    workspace().exclusive_scan_in_place(data, {values.size(), Type::u64, test::device_count(count)});
+    CHECK(test::route() == "cpu/two_pass");
+    auto expected = values;
+    std::copy_n(sums.begin(), count, expected.begin());
+    CHECK_SAME(data.read(), expected);
+  }
+}
+
 TEST_CASE("no race between groups leaves the total short") {
   if (test::small()) return test::skip("many repeats");
   const std::size_t count = 524288, repeats = test::family() == "gpu" ? 100 : 1000;
