@@ -1,9 +1,13 @@
-// Top-k in the CPU shape. A work-item takes a row, or a part of one, and reads it twice with wide vectors: once to
-// find a limit that a little more than k values are within, and once to list those. Then it sorts the list.
+// Top-k in the CPU shape. A work-item takes a row, or a part of one, and scouts a stretch of it for a limit that a
+// little more than k values are within. Then it lists all that are within the limit, and sorts the list.
 #include "top_k/job.clh"
 
 #define WIDTH 16  // Lanes in a vector.
 #define STEP 4    // Vectors tested at once for a value within the limit.
+
+// Scouting reads a stretch twice, but a short one gives a loose limit, and listing a value costs far more than that.
+#define LEAST_STRETCH (1UL << 17)
+#define STRETCH_PER_K 1024UL
 
 #define DIGIT_BITS 8
 #define DIGITS (1 << DIGIT_BITS)
@@ -115,10 +119,17 @@ INLINE index_t append_within(List list, uint16 vector, uint column, uint limit) 
   return list.count;
 }
 
+// The limit of the stretch from `begin` on, and where that ends.
+INLINE uint scout(Row row, uint begin, uint end, uint k, List list, uint* stretch_end) {
+  const uint length = (uint)min(max(k * STRETCH_PER_K, LEAST_STRETCH), (ulong)(end - begin));
+  *stretch_end = begin + length;
+  return find_limit(row.elements + begin, length, row.ordering, k, (global uint16*)list.spare);
+}
+
 // The best of the columns from `begin` to `end`, sorted: at least k, or all. `list` has room for `capacity` entries and
-// one more step. When ties or periodic data fill it, it is cut to k and the limit tightens.
+// one more step. When it fills, it is cut to k and the limit tightens; past the last stretch, another is scouted.
 INLINE List select_part(Row row, uint begin, uint end, uint k, List list, index_t capacity) {
-  uint limit = find_limit(row.elements + begin, end - begin, row.ordering, k, (global uint16*)list.entries);
+  uint scouted, limit = scout(row, begin, end, k, list, &scouted);
   uint column = begin;
   for (; end - column >= STEP * WIDTH; column += STEP * WIDTH) {
     global const element_t* elements = row.elements + column;
@@ -136,6 +147,7 @@ INLINE List select_part(Row row, uint begin, uint end, uint k, List list, index_
       list.count = k;
       if (entry_rank(list.entries[k - 1]) == 0) return list;
       limit = entry_rank(list.entries[k - 1]) - 1;
+      if (column >= scouted) limit = min(limit, scout(row, column + STEP * WIDTH, end, k, list, &scouted));
     }
   }
   for (; column < end; ++column) {

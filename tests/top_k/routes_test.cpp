@@ -18,6 +18,7 @@ struct Route {
 std::vector<Route> routes() {
   if (test::family() == "cpu") {
     std::vector<Route> cpu{{"whole_rows", {5, 200, 8}}, {"whole_rows", {2, 9001, 400}}};
+    if (!test::small()) cpu.push_back({"whole_rows", {test::facts().compute_units, 280001, 20}});  // Three stretches.
     if (test::facts().compute_units > 1) cpu.push_back({"split_rows", {1, 140001, 50}});
     return cpu;
   }
