@@ -28,7 +28,7 @@ kernel void arrange_queries(RANGE(const int4, queries), RANGE(int4, operands), u
 #endif
 }
 
-#if X86_VNNI
+#if X86_VNNI && X86_AVX512
 
 // The sums of a slab, as four vectors of four rows, for each of `count` (a constant) queries.
 INLINE void multiply_slab(const global uint4* slab, const global uint4* queries, uint chunks, uint count,
@@ -49,30 +49,43 @@ INLINE void multiply_slab(const global uint4* slab, const global uint4* queries,
 
 #else
 
+#if X86_VNNI
+#define PART_OF(pairs, part) as_int8(pairs)
+#define DOT_LANES dot4_lanes
+#else
+#define PART_OF(pairs, part) as_int8((part) ? (pairs) >> 8 : (pairs) & (ushort)0xFF)
+#define DOT_LANES dot2_lanes
+#endif
+
+// Sixteen registers of half the width hold the sums of two pairs of rows for a tile of queries, or of all the slab's
+// pairs for a single query.
+#define TURN_PAIRS (TILE_QUERIES > 1 ? 2 : SLAB_ROWS / 2)
+
 INLINE void multiply_slab(const global uint4* slab, const global uint4* queries, uint chunks, uint count,
                           int16 sums[TILE_QUERIES][4]) {
 #pragma nounroll
-  for (int quad = 0; quad < 4; ++quad) {
-    int8 low[TILE_QUERIES], high[TILE_QUERIES];
+  for (int first = 0; first < SLAB_ROWS / 2; first += TURN_PAIRS) {
+    int8 lanes[TILE_QUERIES][TURN_PAIRS];
 #pragma unroll
-    for (int q = 0; q < TILE_QUERIES; ++q) low[q] = high[q] = 0;
+    for (int i = 0; i < TILE_QUERIES * TURN_PAIRS; ++i) lanes[i / TURN_PAIRS][i % TURN_PAIRS] = 0;
     for (size_t chunk = 0; chunk < chunks; ++chunk) {
-      const global ushort16* pairs = (const global ushort16*)(slab + chunk * PANEL_ROWS + quad * 4);
+      const global ushort16* pairs = (const global ushort16*)(slab + chunk * PANEL_ROWS) + first;
 #pragma unroll
-      for (int odd = 0; odd < 2; ++odd) {
-        const int8 low_rows = as_int8(odd ? pairs[0] >> 8 : pairs[0] & (ushort)0xFF);
-        const int8 high_rows = as_int8(odd ? pairs[1] >> 8 : pairs[1] & (ushort)0xFF);
+      for (int i = 0; i < CHUNK_PARTS * TILE_QUERIES; ++i) {
+        const int part = i / TILE_QUERIES, q = i % TILE_QUERIES;
+        if (q >= count) continue;
+        const int8 query = as_int8(queries[chunk * CHUNK_PARTS * TILE_QUERIES + i].s01230123);
 #pragma unroll
-        for (size_t q = 0; q < TILE_QUERIES; ++q) {
-          if (q >= count) continue;
-          const int8 query = as_int8(queries[(chunk * CHUNK_PARTS + odd) * TILE_QUERIES + q].s01230123);
-          low[q] = dot2_lanes(query, low_rows, low[q]);
-          high[q] = dot2_lanes(query, high_rows, high[q]);
+        for (int pair = 0; pair < TURN_PAIRS; ++pair) {
+          lanes[q][pair] = DOT_LANES(query, PART_OF(pairs[pair], part), lanes[q][pair]);
         }
       }
     }
 #pragma unroll
-    for (int q = 0; q < TILE_QUERIES; ++q) sums[q][quad] = (int16)(low[q], high[q]);
+    for (int i = 0; i < TILE_QUERIES * TURN_PAIRS; i += 2) {
+      const int q = i / TURN_PAIRS, pair = i % TURN_PAIRS;
+      sums[q][(first + pair) / 2] = (int16)(lanes[q][pair], lanes[q][pair + 1]);
+    }
   }
 }
 

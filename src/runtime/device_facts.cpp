@@ -7,6 +7,11 @@
 
 #include "runtime/driver.hpp"
 
+#if defined(__x86_64__) && defined(__GNUC__)
+#define CLPRIM_X86 1
+#include <cpuid.h>
+#endif
+
 namespace clprim::detail {
 namespace {
 
@@ -80,13 +85,24 @@ void add_nvidia(DeviceFacts& facts, cl_device_id device) {
   if (sm == hopper) facts.local_memory_bytes = hopper_local_memory;
 }
 
+// VNNI without AVX-512, which older compilers' __builtin_cpu_supports does not know.
+bool has_avx_vnni() {
+#ifdef CLPRIM_X86
+  constexpr unsigned leaf = 7, subleaf = 1, avx_vnni_bit = 1U << 4;
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  return __get_cpuid_count(leaf, subleaf, &eax, &ebx, &ecx, &edx) != 0 && (eax & avx_vnni_bit) != 0;
+#else
+  return false;
+#endif
+}
+
 // PoCL's name for the CPU is too coarse, so ask the CPU itself.
 void add_x86([[maybe_unused]] DeviceFacts& facts) {
-#if defined(__x86_64__) && defined(__GNUC__)
+#ifdef CLPRIM_X86
   facts.x86_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   facts.x86_avx512 = facts.x86_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                      __builtin_cpu_supports("avx512vl");
-  facts.x86_vnni = facts.x86_avx512 && __builtin_cpu_supports("avx512vnni");
+  facts.x86_vnni = facts.x86_avx512 ? __builtin_cpu_supports("avx512vnni") != 0 : facts.x86_avx2 && has_avx_vnni();
 #endif
 }
 
@@ -125,9 +141,15 @@ void apply_choice(DeviceFacts& facts, std::string_view word) {
     facts.shape = Shape::cpu;
   } else if (word == "index64") {
     facts.force_index64 = true;
+  } else if (word == "no_avx512") {
+    facts.x86_avx512 = false;
+    facts.x86_vnni = facts.x86_vnni && has_avx_vnni();
+  } else if (word == "no_vnni") {
+    facts.x86_vnni = false;
   } else if (word != "best" && !word.empty()) {
-    throw Error(CL_INVALID_VALUE, "CLPRIM_KERNELS has the word \"" + std::string(word) +
-                                      "\"; it takes best, portable, gpu, cpu and index64, separated by commas");
+    throw Error(CL_INVALID_VALUE,
+                "CLPRIM_KERNELS has the word \"" + std::string(word) +
+                    "\"; it takes best, portable, gpu, cpu, index64, no_avx512 and no_vnni, separated by commas");
   }
 }
 
@@ -158,7 +180,7 @@ DeviceFacts read_device_facts(cl_device_id device, std::string_view choices) {
 bool drop_feature(DeviceFacts& facts) {
   if (facts.wgmma) {
     facts.wgmma = false;
-  } else if (facts.x86_avx512) {
+  } else if (facts.x86_avx512 || facts.x86_vnni) {
     facts.x86_avx512 = facts.x86_vnni = false;
   } else if (facts.nvidia_sm != 0 || facts.sub_groups || facts.integer_dot || facts.x86_avx2) {
     keep_to_standard(facts);

@@ -36,8 +36,8 @@ struct DeviceFacts {
   bool integer_dot = false;
   bool x86_avx2 = false;  // These three promise inline x86 assembly. AVX2 includes FMA and F16C.
   bool x86_avx512 = false;
-  bool x86_vnni = false;
-  int language = 120;  // The OpenCL C version that the extensions above need.
+  bool x86_vnni = false;  // On 512 bits with AVX-512, else on 256.
+  int language = 120;     // The OpenCL C version that the extensions above need.
 
   // What the driver itself promises, where the limits above go beyond it.
   std::size_t promised_local_memory_bytes = 32 * kib;
