@@ -35,6 +35,7 @@ def test_an_operation_waits(ws: clprim.Workspace, queue: cl.CommandQueue, gate: 
     other = cl.CommandQueue(queue.context)
     assert isinstance(x.base_data, cl.Buffer)
     cl.enqueue_copy(other, x.base_data, np.array([1, 2, 3], np.uint32), dst_offset=x.offset)
+    other.finish()  # A blocking write may return before it has reached the buffer.
     assert out.events[-1].command_execution_status > cl.command_execution_status.RUNNING
     gate.set_status(COMPLETE)
     assert same(out.with_queue(other), [1, 3, 6])  # Only the output's event orders this read.

@@ -49,6 +49,7 @@ TEST_CASE("operations start after their waits and after one another, and never b
 
     const cl_uint one = 1;
     test::queue().enqueueWriteBuffer(input.buffer(), CL_TRUE, 0, sizeof one, &one);
+    test::queue().finish();  // A blocking write may return before it has reached the buffer.
     gate.setStatus(CL_COMPLETE);
     queue.flush();
     last.wait();
