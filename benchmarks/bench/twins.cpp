@@ -8,8 +8,17 @@
 
 #include "bench/threads.hpp"
 
-// Builds a function for each generation of vector instructions, and takes the best when the program loads.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
+#ifdef __has_feature
+#define HAS_FEATURE(name) __has_feature(name)
+#else
+#define HAS_FEATURE(name) 0
+#endif
+
+// Builds a function for each generation of vector instructions, and takes the best when the program loads. That is
+// before ThreadSanitizer is ready, and would crash it.
+#if defined(__SANITIZE_THREAD__) || HAS_FEATURE(thread_sanitizer)
+#define FOR_EACH_CPU
+#elif defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
 #define FOR_EACH_CPU __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #elif defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang_analyzer__)
 #define FOR_EACH_CPU __attribute__((target_clones("avx2", "default")))
