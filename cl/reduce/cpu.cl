@@ -6,7 +6,7 @@
 #define VECTORS 4
 #define LANES (VECTORS * 8)
 
-// combine, in each of eight lanes.
+// combine, in each of eight lanes. Intel's compiler would leave eight calls of it scalar.
 INLINE value8_t combine8(value8_t a, value8_t b) {
 #if REDUCTION == SUM
   return a + b;

@@ -1,6 +1,7 @@
 // Scan on a CPU. Each work-item streams one chunk, eight values at a time, after a pass that left each chunk's total.
 #include "common/values.clh"
 
+// Zeroes the other lanes. Given vectors built from pieces and zeros, compilers split the load, at half the speed.
 INLINE value8_t keep(value8_t v, value8_t wanted) { return wanted != 0 ? v : 0; }
 
 // Three shifts and additions, of which only the last crosses the middle of a 256-bit register.
