@@ -48,7 +48,7 @@ INLINE void expand_exactly(uint mask, uint start, global uint* indices) {
 // The first of two passes. It may keep the masks, so that the second need not read the flags again.
 KERNEL(1) count_chunks(SWEEP_PARAMETERS(flag_t, uint), RANGE(uint, kept)) {
   const Chunk chunk = find_chunk(&job, device_count, backward_index(&job));
-  SEEK_SHIFTED(input);
+  SEEK_FLAGS(input);
   SEEK(kept);
 
   uint total = 0;
@@ -65,7 +65,7 @@ KERNEL(1)
 compact_chunks(SWEEP_PARAMETERS(flag_t, uint), global uint* selected_count, RANGE(const uint, totals),
                RANGE(const uint, kept)) {
   const Chunk chunk = find_chunk(&job, device_count, group_index(0));
-  SEEK_SHIFTED(input);
+  SEEK_FLAGS(input);
   global uint* indices = output + job.output_offset;
   SEEK(totals);
   SEEK(kept);

@@ -91,7 +91,7 @@ compact_look_back(SWEEP_PARAMETERS(flag_t, uint), global uint* selected_count, g
   local uint carry;
   const Chunk chunk = find_chunk(&job, device_count, group_index(0));
   if (chunk.begin == chunk.end && group_index(0) != 0) return;
-  SEEK_SHIFTED(input);
+  SEEK_FLAGS(input);
   global uint* indices = output + job.output_offset;
 
   load_pieces(input, chunk, chunk.origin, &shared);
@@ -115,7 +115,7 @@ INLINE index_t own_masks(index_t first) { return first / MASK_BITS + local_index
 KERNEL(GROUP) count_chunks(SWEEP_PARAMETERS(flag_t, uint), RANGE(uint, kept)) {
   local Shared shared;
   const Chunk chunk = find_chunk(&job, device_count, backward_index(&job));
-  SEEK_SHIFTED(input);
+  SEEK_FLAGS(input);
   SEEK(kept);
 
   uint own = 0;
@@ -138,7 +138,7 @@ compact_chunks(SWEEP_PARAMETERS(flag_t, uint), global uint* selected_count, RANG
   local Shared shared;
   local ushort lineup[TILE];
   const Chunk chunk = find_chunk(&job, device_count, group_index(0));
-  SEEK_SHIFTED(input);
+  SEEK_FLAGS(input);
   global uint* indices = output + job.output_offset;
   SEEK(totals);
   SEEK(kept);

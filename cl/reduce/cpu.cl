@@ -22,19 +22,20 @@ INLINE value8_t combine8(value8_t a, value8_t b) {
 
 KERNEL(1) reduce_chunks(SWEEP_PARAMETERS(value_t, value_t)) {
   const Chunk chunk = find_chunk(&job, device_count, backward_index(&job));
-  SEEK_SHIFTED(input);
+  SEEK_DATA(input);
 
   value8_t running[VECTORS];
 #pragma unroll
   for (uint i = 0; i < VECTORS; ++i) running[i] = (value8_t)(IDENTITY);
-  size_t at = chunk.begin;
-  for (; at + LANES <= chunk.end; at += LANES) {
+  const size_t end = element_at(chunk, chunk.end);
+  size_t at = element_at(chunk, chunk.begin);
+  for (; at + LANES <= end; at += LANES) {
 #pragma unroll
     for (uint i = 0; i < VECTORS; ++i) running[i] = combine8(running[i], vload8(i, input + at));
   }
 
   value_t total = IDENTITY;
-  for (; at < chunk.end; ++at) total = combine(total, input[at]);
+  for (; at < end; ++at) total = combine(total, input[at]);
   const value8_t eight = combine8(combine8(running[0], running[1]), combine8(running[2], running[3]));
   total = combine(total, combine(combine4(eight.lo), combine4(eight.hi)));
   output[job.output_offset + backward_index(&job)] = total;

@@ -4,7 +4,7 @@
 KERNEL(GROUP) reduce_chunks(SWEEP_PARAMETERS(value_t, value_t)) {
   local value_t scratch[GROUP_SCRATCH];
   const Chunk chunk = find_chunk(&job, device_count, backward_index(&job));
-  SEEK_SHIFTED(input);
+  SEEK_DATA(input);
 
   value_t own = IDENTITY;
   for (index_t first = chunk.origin; first < chunk.end; first += TILE) {

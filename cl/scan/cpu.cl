@@ -11,9 +11,9 @@ INLINE value8_t scan8(value8_t v) {
   return v + keep(v.s33333333, (value8_t)(0, 0, 0, 0, 1, 1, 1, 1));
 }
 
-INLINE value_t scan_singly(const global value_t* input, global value_t* output, index_t begin, index_t end,
+INLINE value_t scan_singly(const global value_t* input, global value_t* output, size_t begin, size_t end,
                            value_t carry, bool exclusive) {
-  for (index_t at = begin; at < end; ++at) {
+  for (size_t at = begin; at < end; ++at) {
     const value_t through = carry + input[at];
     output[at] = exclusive ? carry : through;
     carry = through;
@@ -21,7 +21,7 @@ INLINE value_t scan_singly(const global value_t* input, global value_t* output, 
   return carry;
 }
 
-INLINE value_t scan_vectors(const global value_t* input, global value_t* output, index_t begin, index_t end,
+INLINE value_t scan_vectors(const global value_t* input, global value_t* output, size_t begin, size_t end,
                             value_t carry, bool exclusive) {
   value8_t carries = (value8_t)(carry);
   for (size_t at = begin; at < end; at += 8) {
@@ -36,16 +36,17 @@ KERNEL(1)
 scan_chunks(SWEEP_PARAMETERS(value_t, value_t), RANGE(const value_t, totals)) {
   const index_t index = backward_index(&job);
   const Chunk chunk = find_chunk(&job, device_count, index);
-  SEEK_SHIFTED(input);
-  SEEK_SHIFTED(output);
+  SEEK_DATA(input);
+  SEEK_DATA(output);
   SEEK(totals);
 
   value_t carry = 0;
   for (index_t earlier = 0; earlier < index; ++earlier) carry += totals[earlier];
 
-  const index_t vectors_begin = min((chunk.begin + 7) / 8 * 8, chunk.end);
-  const index_t vectors_end = max(chunk.end / 8 * 8, vectors_begin);
-  carry = scan_singly(input, output, chunk.begin, vectors_begin, carry, job.exclusive);
+  const size_t begin = element_at(chunk, chunk.begin), end = element_at(chunk, chunk.end);
+  const size_t vectors_begin = min(element_at(chunk, (chunk.begin + 7) / 8 * 8), end);
+  const size_t vectors_end = vectors_begin + (end - vectors_begin) / 8 * 8;
+  carry = scan_singly(input, output, begin, vectors_begin, carry, job.exclusive);
   carry = scan_vectors(input, output, vectors_begin, vectors_end, carry, job.exclusive);
-  scan_singly(input, output, vectors_end, chunk.end, carry, job.exclusive);
+  scan_singly(input, output, vectors_end, end, carry, job.exclusive);
 }

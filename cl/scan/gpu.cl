@@ -56,7 +56,7 @@ INLINE void prefetch_later_tile(const Job* job, const global value_t* input, Chu
 #if NVIDIA_SM >= 90
   const index_t later = chunk.origin + PREFETCH_DISTANCE;
   if (local_index() == 0 && later + TILE <= job->count && !GIVEN(job->device_count)) {
-    const global value_t* start = input + later;
+    const global value_t* start = input + element_at(chunk, later);
     prefetch_bulk(start - (uintptr_t)start % sizeof(value4_t) / sizeof(value_t), TILE * sizeof(value_t));
   }
 #endif
@@ -69,8 +69,8 @@ scan_look_back(SWEEP_PARAMETERS(value_t, value_t), global ulong* states) {
   local uint carry;
   const Chunk chunk = find_chunk(&job, device_count, group_index(0));
   if (chunk.begin == chunk.end) return;
-  SEEK_SHIFTED(input);
-  SEEK_SHIFTED(output);
+  SEEK_DATA(input);
+  SEEK_DATA(output);
 
   Tile tile;
   load_tile(&tile, input, chunk, chunk.origin);
@@ -90,8 +90,8 @@ KERNEL(GROUP)
 scan_chunks(SWEEP_PARAMETERS(value_t, value_t), RANGE(const value_t, totals)) {
   local Shared shared;
   const Chunk chunk = find_chunk(&job, device_count, group_index(0));
-  SEEK_SHIFTED(input);
-  SEEK_SHIFTED(output);
+  SEEK_DATA(input);
+  SEEK_DATA(output);
   SEEK(totals);
 
   value_t carry = sum_of_earlier_chunks(totals, (uint)group_index(0), shared.scratch);
