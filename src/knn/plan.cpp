@@ -30,8 +30,7 @@ constexpr std::size_t wanted_ring_bytes = Ring::max_stages * 2 * tile_rows * chu
 
 // Selection. Costs are in bytes of memory traffic, or what takes as long.
 constexpr std::size_t scratch_budget = 200 * mib;  // With top-k's fixed part and the pool's rounding, under 256 MiB.
-constexpr std::size_t full_batch = 256;            // Fewer queries leave scoring waiting for memory.
-constexpr std::size_t largest_batch = 32768;
+constexpr std::size_t least_wanted_batch = 128, batch_step = 256, largest_batch = 32768;
 constexpr std::size_t largest_span = std::size_t{1} << 28;
 constexpr std::size_t selection_cost = 12;  // Of writing one value and passing top-k over it.
 constexpr std::size_t result_cost = 500;    // Of sorting and merging one result.
@@ -97,6 +96,9 @@ std::vector<std::size_t> block_sizes(Scorer scorer) {
   return {1, 8, 16, 32};
 }
 
+// Each batch reads the corpus again, and fewer queries than this leave scoring waiting for memory.
+std::size_t full_batch(Scorer scorer) { return scorer == Scorer::wgmma ? 512 : 256; }
+
 // Rows in equal spans, each short enough for a batch of `queries` where k allows one.
 std::size_t plan_span(const SearchShape& shape, std::size_t block_rows, std::size_t queries, std::size_t budget) {
   const std::size_t for_maxima = budget * 3 / 4 / std::min(shape.queries, queries);
@@ -111,7 +113,7 @@ std::size_t plan_batch(const SearchShape& shape, const SearchPlan& plan, std::si
   const std::size_t fitting = budget / scratch_per_query(shape, plan.block_rows, plan.span_rows);
   const std::size_t most = std::clamp<std::size_t>(fitting, 1, largest_batch);
   if (shape.queries <= most) return shape.queries;
-  const std::size_t unit = most >= full_batch ? full_batch : std::min(plan.scoring.query_panel, floor_pow2(most));
+  const std::size_t unit = most >= batch_step ? batch_step : std::min(plan.scoring.query_panel, floor_pow2(most));
   return round_up(ceil_div(shape.queries, ceil_div(shape.queries, most / unit * unit)), unit);
 }
 
@@ -119,15 +121,14 @@ std::size_t cost_per_query(const SearchShape& shape, const SearchPlan& plan) {
   const std::size_t row_bytes = shape.layout.row_bytes();
   const std::size_t rescoring =
       plan.block_rows == 1 ? 0 : plan.block_rows * (row_bytes + selection_cost) + 2 * result_cost;
-  const std::size_t scoring = shape.rows * row_bytes / std::min(plan.batch_queries, full_batch);
+  const std::size_t scoring = shape.rows * row_bytes / std::min(plan.batch_queries, full_batch(plan.scoring.scorer));
   const std::size_t results = ceil_div(shape.rows, plan.span_rows) * std::min(shape.k, plan.span_rows);
   return scoring + ceil_div(shape.rows, plan.block_rows) * selection_cost + results * (rescoring + result_cost);
 }
 
 // One group finishes a query if the candidates fit it, and if it is not left reading long after other units are idle.
 Finish plan_finish(const SearchShape& shape, const SearchPlan& plan, const DeviceFacts& facts) {
-  const bool in_one_piece = shape.segments == 1 && shape.rows <= plan.span_rows;
-  if (facts.shape == Shape::cpu || plan.block_rows == 1 || !in_one_piece) return {};
+  if (facts.shape == Shape::cpu || plan.block_rows == 1 || shape.segments != 1) return {};
 
   const std::size_t blocks = plan.span_rows / plan.block_rows, rescored = shape.k * plan.block_rows;
   const std::size_t longest_run = floor_pow2(Finish::max_candidates / shape.k);
@@ -180,9 +181,9 @@ SearchPlan plan_search(const SearchShape& shape, const DeviceFacts& facts) {
   const std::size_t budget = std::min(scratch_budget, facts.max_buffer_bytes / 2);
   SearchPlan plan, trial{plan_scoring(shape.queries, shape.layout, facts)};
   for (const std::size_t block_rows : block_sizes(trial.scoring.scorer)) {
-    for (const std::size_t wanted_batch : {full_batch, full_batch / 2}) {
+    for (std::size_t wanted = full_batch(trial.scoring.scorer); wanted >= least_wanted_batch; wanted /= 2) {
       trial.block_rows = block_rows;
-      trial.span_rows = plan_span(shape, block_rows, wanted_batch, budget);
+      trial.span_rows = plan_span(shape, block_rows, wanted, budget);
       trial.batch_queries = plan_batch(shape, trial, budget);
       if (plan.span_rows == 0 || cost_per_query(shape, trial) < cost_per_query(shape, plan)) plan = trial;
     }

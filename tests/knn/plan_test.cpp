@@ -88,8 +88,15 @@ TEST_CASE("knn plan: blocks shrink as k grows, and spans start as rows grow") {
     last = block_rows;
   }
   CHECK_EQ(last, 1);
-  CHECK_EQ(route(facts, 256, 2, 10, 8000000), "nvidia/wgmma+blocks+spans");
+  CHECK_EQ(route(facts, 256, 2, 10, 8000000), "nvidia/wgmma+blocks+fused+spans");
+  CHECK_EQ(route(facts, 256, 2, 129, 8000000), "nvidia/wgmma+blocks+spans");
   CHECK_EQ(route(facts, 256, 2, 20000, 260000), "nvidia/wgmma+spans");
+}
+
+TEST_CASE("knn plan: a large corpus takes more spans rather than batches that starve wgmma") {
+  for (const std::size_t rows : {3000000, 10000000, 100000000}) {
+    CHECK_GE(plan_search(shape_of(rows, 768, 1024, 10, nvidia(90)), nvidia(90)).batch_queries, 512);
+  }
 }
 
 TEST_CASE("knn plan: one launch finishes only what fits one group") {

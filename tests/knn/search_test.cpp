@@ -180,12 +180,14 @@ TEST_CASE("knn: queries in several batches") {
 
 TEST_CASE("knn: rows in several spans, within the scratch bound") {
   if (test::small() || emulated()) return test::skip("several spans need too many rows");
-  // With the larger k every score is kept, and far fewer rows make a span.
-  for (Problem problem : {Problem({260000, 2}, 256, 20000), Problem({8000000, 2, Metric::l2, Type::i8, 9}, 256, 10)}) {
+  // With the largest k every score is kept, and far fewer rows make a span.
+  for (Problem problem : {Problem({260000, 2}, 256, 20000), Problem({8000000, 2}, 256, 129),
+                          Problem({8000000, 2, Metric::l2, Type::i8, 9}, 256, 10)}) {
     problem.filter_at_random(2);
     problem.check_search(85);
     CHECK(route_has("+spans"));
-    CHECK_EQ(route_has("+blocks"), problem.k == 10);
+    CHECK_EQ(route_has("+blocks"), problem.k != 20000);
+    CHECK_EQ(route_has("+fused"), problem.k == 10 && test::family() != "cpu");
     CHECK_LT(test::workspace().scratch_bytes(), 256 << 20);
   }
 }
