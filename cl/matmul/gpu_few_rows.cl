@@ -17,9 +17,17 @@
 
 DEFINE_LOAD_SHARE(global)
 
-INLINE float4 decode(const Share* share, uint mask, uint step, uint side) {
-#define CODE(j) share_code(share, mask, step, side, j)
-  return (float4)(CODE(0), CODE(1), CODE(2), CODE(3));
+// A lane's four codes of one step, for side 0 and then for side 1.
+INLINE float8 codes_of(const Share* share, uint mask, uint step) {
+#define CODE(i) share_code(share, mask, step, (i) / 4, (i) % 4)
+  return (float8)(CODE(0), CODE(1), CODE(2), CODE(3), CODE(4), CODE(5), CODE(6), CODE(7));
+}
+
+INLINE float8 weights_at(const Share* share, uint mask, uint step) {
+  const float8 codes = codes_of(share, mask, step);
+  const float2 scales = side_values(share->scales.spans[step / STEPS_PER_SPAN]);
+  const float2 offsets = side_values(share->offsets.spans[step / STEPS_PER_SPAN]);
+  return (float8)(codes.lo * scales.x + offsets.x, codes.hi * scales.y + offsets.y);
 }
 
 INLINE float add_products(float sum, float4 a, float4 b) {
@@ -27,6 +35,10 @@ INLINE float add_products(float sum, float4 a, float4 b) {
   sum = a.y * b.y + sum;
   sum = a.z * b.z + sum;
   return a.w * b.w + sum;
+}
+
+INLINE float2 add_step(float2 sums, float4 activations, float8 sides) {
+  return (float2)(add_products(sums.x, activations, sides.lo), add_products(sums.y, activations, sides.hi));
 }
 
 // Stages `quads` float4 of each row, from `first_block` on. Each holds the four activations that one word meets.
@@ -50,35 +62,46 @@ INLINE void stage(const Batch* batch, local float4* pool, uint first_block, cons
   }
 }
 
-// `staged` is the lane's first quad of this block in row 0.
-INLINE void add_block(float2 sums[MAX_ROWS][STRIPS], const Share shares[STRIPS], uint mask, const local float4* staged,
-                      const uint rows, const uint quads) {
+// `staged` is the lane's first quad of this block in row 0. Each span's scale multiplies the sum over its bare codes.
+INLINE void add_scaled_block(float2 sums[MAX_ROWS][STRIPS], const Share shares[STRIPS], uint mask,
+                             const local float4* staged, const uint rows, const uint quads) {
   UNROLLED(span, SPANS) {
     float2 products[MAX_ROWS][STRIPS];
-    float totals[MAX_ROWS];
     UNROLLED(i, STEPS_PER_SPAN) {
       const uint step = span * STEPS_PER_SPAN + i;
       EACH_ROW(row) {
         const float4 a = staged[row * quads + 4 * step];
-        totals[row] = add_products(i == 0 ? 0.0f : totals[row], a, (float4)1.0f);
         UNROLLED(strip, STRIPS) {
-          const float2 before = i == 0 ? (float2)0.0f : products[row][strip];
-          products[row][strip] = (float2)(add_products(before.x, a, decode(&shares[strip], mask, step, 0)),
-                                          add_products(before.y, a, decode(&shares[strip], mask, step, 1)));
+          products[row][strip] =
+              add_step(i == 0 ? (float2)0.0f : products[row][strip], a, codes_of(&shares[strip], mask, step));
         }
       }
     }
     EACH_ROW(row) {
       UNROLLED(strip, STRIPS) {
-        const float2 scales = side_values(shares[strip].scales.spans[span]);
-        if (OFFSETS) {
-          const float2 shifts = totals[row] * side_values(shares[strip].offsets.spans[span]);
-          sums[row][strip] += products[row][strip] * scales + shifts;
-        } else {
-          sums[row][strip] = products[row][strip] * scales + sums[row][strip];
-        }
+        sums[row][strip] = products[row][strip] * side_values(shares[strip].scales.spans[span]) + sums[row][strip];
       }
     }
+  }
+}
+
+// With offsets it is cheaper to make the weights once than to total each row's activations. For f32's bound a block is
+// summed apart; f16's does not need the registers that takes.
+INLINE void add_dequantized_block(float2 sums[MAX_ROWS][STRIPS], const Share shares[STRIPS], uint mask,
+                                  const local float4* staged, const uint rows, const uint quads) {
+  float2 parts[MAX_ROWS][STRIPS];
+  EACH_ROW(row) UNROLLED(strip, STRIPS) parts[row][strip] = ELEMENT_BYTES == 4 ? (float2)0.0f : sums[row][strip];
+  UNROLLED(step, STEPS) {
+    float8 weights[STRIPS];
+    UNROLLED(strip, STRIPS) weights[strip] = weights_at(&shares[strip], mask, step);
+    EACH_ROW(row) {
+      const float4 a = staged[row * quads + 4 * step];
+      UNROLLED(strip, STRIPS) parts[row][strip] = add_step(parts[row][strip], a, weights[strip]);
+    }
+  }
+  EACH_ROW(row) {
+    UNROLLED(strip, STRIPS)
+    sums[row][strip] = ELEMENT_BYTES == 4 ? sums[row][strip] + parts[row][strip] : parts[row][strip];
   }
 }
 
@@ -107,7 +130,12 @@ INLINE void multiply(const Batch* batch, local float4* pool, const uint rows) {
         shares[strip] = next[strip];
         next[strip] = load_share(strips[strip] + ahead, lane);
       }
-      add_block(sums, shares, batch->job.code_mask, pool + (block - first) * QUADS_PER_BLOCK + lane % 4, rows, quads);
+      const local float4* staged = pool + (block - first) * QUADS_PER_BLOCK + lane % 4;
+      if (OFFSETS) {
+        add_dequantized_block(sums, shares, batch->job.code_mask, staged, rows, quads);
+      } else {
+        add_scaled_block(sums, shares, batch->job.code_mask, staged, rows, quads);
+      }
     }
     local_barrier();
   }

@@ -172,7 +172,7 @@ TEST_CASE("f32 activations keep their range") {
 
 TEST_CASE("long sums of equal terms keep the bound") {
   if (test::small()) return test::skip("k is large");
-  for (const Kind& kind : kinds()) {
+  for (const Kind& kind : every_kind()) {
     for (const MatmulRoute route : routes) {
       Product product(kind, 5, 16384, 3, route);
       std::fill(product.activations.begin(), product.activations.end(), test::to_half_precision(0.7F));
@@ -242,8 +242,10 @@ TEST_CASE("routed experts, with ids out of range") {
 
 TEST_CASE("batch_invariant gives a row the same bits whatever m is") {
   const std::size_t most = test::small() ? 9 : 150, k = length(3000), n = test::small() ? 17 : 100;
-  for (const MatmulRoute route : {MatmulRoute::automatic, MatmulRoute::tiled}) {
-    Product all(halves, most, k, n, route);
+  std::vector<std::pair<Kind, MatmulRoute>> choices{{halves, MatmulRoute::automatic}, {halves, MatmulRoute::tiled}};
+  if (!test::small()) choices.emplace_back(more_halves, MatmulRoute::automatic);
+  for (const auto& [kind, route] : choices) {
+    Product all(kind, most, k, n, route);
     all.options.batch_invariant = true;
     all.with_epilogue(Activation::gelu_tanh).check();
     const std::vector<float> expected = all.run();
