@@ -20,8 +20,10 @@ constexpr std::array<FewRows, 3> gpu_few_rows{{{1, 0.025, 0.0225}, {4, 0.06, 0.0
 // The tiles, and the time for one block of one.
 constexpr std::size_t cpu_tile_rows = 96, cpu_tile_columns = 64, cpu_inner_rows = 6;
 constexpr double cpu_tile_time = 0.55, cpu_tile_row_time = 0.067;
-constexpr std::size_t gpu_tile = 128, gpu_group = 256;
-constexpr double gpu_tile_time = 6.3;
+constexpr std::size_t gpu_tile_columns = 128, gpu_group = 256;
+constexpr std::size_t gpu_short_tile_rows = 64, gpu_tall_tile_rows = 128;
+constexpr double gpu_short_tile_time = 3.6, gpu_tall_tile_time = 6.3;
+constexpr double gpu_short_tile_least_waves = 1.25;
 
 // `least_waves` says how many groups a compute unit runs in the time that one takes alone.
 MatmulPlan timed(MatmulPlan plan, const MatmulShape& shape, const DeviceFacts& facts, std::size_t rows,
@@ -83,8 +85,12 @@ MatmulCandidates gpu_candidates(const MatmulShape& shape, const DeviceFacts& fac
   if (facts.max_group_size >= gpu_group) {
     plan.tiled = true;
     plan.group_size = gpu_group;
-    plan.columns = gpu_tile;
-    keep_quicker(tiled, timed(plan, shape, facts, gpu_tile, gpu_tile_time), shape);
+    plan.columns = gpu_tile_columns;
+    keep_quicker(tiled, timed(plan, shape, facts, gpu_short_tile_rows, gpu_short_tile_time, gpu_short_tile_least_waves),
+                 shape);
+    if (shape.type == Type::f16) {
+      keep_quicker(tiled, timed(plan, shape, facts, gpu_tall_tile_rows, gpu_tall_tile_time), shape);
+    }
   }
   return {*few_rows, tiled};
 }

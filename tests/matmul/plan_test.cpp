@@ -69,6 +69,14 @@ TEST_CASE("few rows are never tiled, however wide; many rows are") {
   }
 }
 
+TEST_CASE("a portable tile is tall only for f16 products that fill the device") {
+  CHECK(plan_matmul(shape_of(256, 4096, 4096), gpu()).kernel_rows == 64);
+  MatmulShape shape = shape_of(2048, 4096, 4096);
+  CHECK(plan_matmul(shape, gpu()).kernel_rows == 128);
+  shape.type = Type::f32;
+  CHECK(plan_matmul(shape, gpu()).kernel_rows == 64);
+}
+
 TEST_CASE("tensor cores take f16 from Ampere on, and tf32 where it is fast") {
   MatmulShape shape = shape_of(2048, 4096, 4096);
   CHECK(plan_matmul(shape, hopper()).family == MatmulFamily::nvidia);
