@@ -11,8 +11,8 @@ INLINE value8_t scan8(value8_t v) {
   return v + keep(v.s33333333, (value8_t)(0, 0, 0, 0, 1, 1, 1, 1));
 }
 
-INLINE value_t scan_singly(const global value_t* input, global value_t* output, size_t begin, size_t end,
-                           value_t carry, bool exclusive) {
+INLINE value_t scan_singly(const global value_t* input, global value_t* output, size_t begin, size_t end, value_t carry,
+                           bool exclusive) {
   for (size_t at = begin; at < end; ++at) {
     const value_t through = carry + input[at];
     output[at] = exclusive ? carry : through;
