@@ -121,6 +121,7 @@ struct Worker {
       if (!difference.empty()) return "script " + std::to_string(seed) + ", " + difference;
       issued += script.steps().size();
     }
+    queue.finish();  // After a blocking read, NVIDIA's driver may still report earlier commands as submitted.
     workspace.inclusive_scan({}, {}, 0).wait();  // A call is what lets go of the events that have completed.
     return "";
   }
