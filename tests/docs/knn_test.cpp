@@ -1,7 +1,7 @@
-// The examples of docs/knn.md.
+// The fragments of docs/knn.md.
 #include "support/support.hpp"
 
-TEST_CASE("the manual's search, filters, and saving, reloading, updating and deleting") {
+TEST_CASE("the manual's filters, and saving, reloading, updating and deleting") {
   const cl::Context& context = test::context();
   const cl::CommandQueue& queue = test::queue();
   const auto read = [&](const cl::Buffer& buffer) {
@@ -19,11 +19,6 @@ TEST_CASE("the manual's search, filters, and saving, reloading, updating and del
 
   clprim::Workspace workspace(queue);
   clprim::Corpus corpus = workspace.make_corpus(rows, {row_count, dim, clprim::Metric::dot});
-  workspace.knn_i8(corpus, queries, scores, ids, {query_count, k});
-  // ids is now 2 1, 1 0. scores is 65 37, 3 -1.
-
-  CHECK_SAME(read(ids), {2, 1, 1, 0});
-  CHECK_SAME(read(scores), {65, 37, 3, ~0U});
 
   const cl::Buffer filters(context, CL_MEM_READ_WRITE, query_count * sizeof(cl_uint));
   std::vector<std::uint8_t> visible(64);

@@ -1,4 +1,4 @@
-// The examples of records.md, histogram.md and search_sorted.md.
+// The fragments of docs/records.md.
 #include "support/support.hpp"
 
 namespace {
@@ -40,35 +40,4 @@ TEST_CASE("the examples of records.md give what they say") {
   CHECK_SAME(first(unique, 3), {7, 2, 7});
   CHECK_SAME(first(offsets, 4), {0, 2, 5, 6});
   CHECK_SAME(first(count, 1), {3});
-}
-
-TEST_CASE("the example of histogram.md gives what it says") {
-  clprim::Workspace& workspace = test::workspace();
-  const cl::CommandQueue& queue = test::queue();
-
-  const auto upload = [&](auto values) { return cl::Buffer(queue, values.begin(), values.end(), false); };
-  const auto room = [&](std::size_t words) { return upload(std::vector<cl_uint>(words)); };
-  const cl::Buffer counts = room(4);
-  const cl::Buffer samples = upload(std::vector<float>{0.1F, 0.25F, 0.3F, 0.9F, 1.0F, -2.0F});
-  workspace.histogram(samples, counts, {6, clprim::Type::f32}, {/*count=*/4, /*lower=*/0, /*upper=*/1});  // 1 2 0 1
-
-  CHECK_SAME(first(counts, 4), {1, 2, 0, 1});
-}
-
-TEST_CASE("the example of search_sorted.md gives what it says") {
-  clprim::Workspace& workspace = test::workspace();
-  const cl::CommandQueue& queue = test::queue();
-
-  const auto upload = [&](auto values) { return cl::Buffer(queue, values.begin(), values.end(), false); };
-  const auto room = [&](std::size_t words) { return upload(std::vector<cl_uint>(words)); };
-  const cl::Buffer before = room(2), after = room(2), offsets = room(5);
-  const cl::Buffer cells = upload(std::vector<cl_uint>{0, 0, 2, 2, 2, 3});
-  const cl::Buffer queries = upload(std::vector<cl_uint>{2, 9});
-  workspace.search_sorted(cells, queries, before, {6}, {2});                       // 2 6
-  workspace.search_sorted(cells, queries, after, {6}, {2, /*after_equal=*/true});  // 5 6
-  workspace.search_sorted(cells, {}, offsets, {6}, {5});                           // 0 2 2 5 6
-
-  CHECK_SAME(first(before, 2), {2, 6});
-  CHECK_SAME(first(after, 2), {5, 6});
-  CHECK_SAME(first(offsets, 5), {0, 2, 2, 5, 6});
 }

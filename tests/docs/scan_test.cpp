@@ -1,4 +1,4 @@
-// The examples of docs/scan.md.
+// The fragments of docs/scan.md.
 #include "support/support.hpp"
 
 namespace {

@@ -1,8 +1,9 @@
 """Holds every snippet in README.md and docs/ to code that is compiled or run.
 
-A block of code must stand, line for line, in a source file that the tests build or run. A shell command must stand in
-one of their scripts; or else it starts one of the project's programs, and `--run BUILD_DIR` runs it in a scratch
-folder. A command that no test can run has `<!-- not run: REASON -->` above its block, and is reported as skipped.
+A block of code must stand, line for line, in a source file that the tests build or run, unless it is the program that
+opens an operation's page, which CMakeLists.txt builds from the page itself. A shell command must stand in one of the
+tests' scripts; or else it starts one of the project's programs, and `--run BUILD_DIR` runs it in a scratch folder.
+A command that no test can run has `<!-- not run: REASON -->` above its block, and is reported as skipped.
 """
 
 import argparse
@@ -82,9 +83,18 @@ def is_scripted(command: str, scripted: list[str]) -> bool:
     return all(any(pattern.search(line) for line in scripted) for pattern in whole_words)
 
 
+def opens_its_page(snippet: Snippet) -> bool:
+    """Whether CMakeLists.txt builds this block: the first C++ of a page that it lists."""
+    listed = re.search(r"set\(operation_pages (.*)\)", Path(__file__).with_name("CMakeLists.txt").read_text())
+    if not listed or snippet.page not in [f"docs/{name}.md" for name in listed[1].split()]:
+        return False
+    blocks = snippets_in(snippet.page, (ROOT / snippet.page).read_text())
+    return snippet == next(block for block in blocks if block.language == "cpp")
+
+
 def fault_in(snippet: Snippet, scripted: list[str]) -> str:
     """Why no test covers the snippet; empty if one does."""
-    if snippet.language in UNCHECKED_LANGUAGES:
+    if snippet.language in UNCHECKED_LANGUAGES or opens_its_page(snippet):
         return ""
     if snippet.language in SOURCE_PATTERNS:
         wanted = bare_lines(snippet.text)

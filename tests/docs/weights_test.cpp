@@ -1,30 +1,10 @@
-// The examples of docs/weights.md and docs/sample.md, and the routed layer of docs/matmul.md.
+// The fragments of docs/weights.md, and the routed layer of docs/matmul.md.
 #include <cmath>
 
 #include "runtime/half.hpp"
 #include "support/support.hpp"
 
 using test::Array;
-
-TEST_CASE("weights.md: a tied embedding from GGUF") {
-  clprim::Workspace& workspace = test::workspace();
-  const std::size_t n = 2, k = 32, tokens = 1;
-  const int type_id = 2;
-  std::vector<std::uint8_t> bytes(36, 0x99);  // Codes of 1, under the scales 1 and 2.
-  bytes[0] = bytes[18] = 0, bytes[1] = 0x3C, bytes[19] = 0x40;
-  const Array<cl_uint> token_ids(std::vector<cl_uint>{1});
-  const Array<float> hidden(k), logits(n);
-
-  // `bytes` and `type_id` come from a GGUF reader, which lists this tensor's dimensions as k, n.
-  const clprim::GgufTensor tensor{{bytes.data(), bytes.size()}, static_cast<clprim::GgufType>(type_id), n, k};
-  const clprim::QuantWeights embedding = workspace.load_gguf(tensor);
-
-  // One matrix serves both ends of a model whose embeddings are tied.
-  workspace.gather_rows(embedding, token_ids, hidden, {tokens, clprim::Type::f32});  // [tokens][k]
-  workspace.quant_matmul(hidden, embedding, logits, {tokens});                       // [tokens][n]
-
-  CHECK_SAME(logits.read(), {64, 128});
-}
 
 TEST_CASE("weights.md: from floats") {
   const std::size_t n = 8, k = 64;
@@ -100,22 +80,4 @@ TEST_CASE("matmul.md: a gated layer with routed experts") {
   for (std::size_t i = 0; i < got.size(); ++i) {
     CHECK(clprim::detail::half_to_float(got[i]) == doctest::Approx(exact[i / width]).epsilon(2e-3));
   }
-}
-
-TEST_CASE("sample.md") {
-  clprim::Workspace& workspace = test::workspace();
-  const std::size_t rows = 2, vocabulary = 100;
-  std::vector<float> scores(rows * vocabulary);
-  scores[7] = scores[31] = scores[vocabulary + 7] = scores[vocabulary + 31] = 9;
-  const Array<float> logits(scores), values(rows * 50), uniforms(std::vector<float>{0.4F, 0.6F});
-  const Array<cl_uint> indices(rows * 50), tokens(rows);
-
-  workspace.top_k(logits, values, indices, {rows, vocabulary, 50});
-
-  clprim::Sample shape{rows, 50};
-  shape.temperature = 0.7F;
-  shape.top_p = 0.9F;
-  workspace.sample(values, indices, uniforms, tokens, shape);
-
-  CHECK_SAME(tokens.read(), {7, 31});
 }

@@ -1,0 +1,20 @@
+# Takes the first block of C++ from the Markdown file PAGE. With SOURCE, writes it there. With PROGRAM, which was built
+# from it, runs that and compares its output with the block's comment "// Prints ...".
+file(READ ${PAGE} text)
+if(NOT text MATCHES "```cpp\n([^`]*)```")
+  message(FATAL_ERROR "${PAGE} has no C++")
+endif()
+set(code "${CMAKE_MATCH_1}")
+if(NOT code MATCHES "// Prints ([^\n]+)")
+  message(FATAL_ERROR "The first C++ of ${PAGE} does not say what it prints")
+endif()
+set(expected "${CMAKE_MATCH_1}")
+
+if(SOURCE)
+  file(WRITE ${SOURCE} "${code}")
+else()
+  execute_process(COMMAND ${PROGRAM} OUTPUT_VARIABLE printed OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  if(NOT printed STREQUAL expected)
+    message(FATAL_ERROR "The program of ${PAGE} printed \"${printed}\", not \"${expected}\"")
+  endif()
+endif()
