@@ -25,7 +25,7 @@ Wide strided(Wide rows, size_t columns, size_t stride) {
   return rows == 0 || columns == 0 ? 0 : times(rows - 1, stride != 0 ? stride : columns) + columns;
 }
 
-enum Use { reads = 1, writes = 2, optional = 4 };
+enum Use { reads = 1, writes = 2, optional = 4, replaces = 8 };  // The last: it may be exactly the view before it.
 
 // Draws a call's arguments, and notes whether they break a rule.
 class Drawing {
@@ -103,6 +103,8 @@ class Drawing {
   void claim(const Memory& memory, size_t first, size_t bytes, int use) {
     rule((use & (memory.flags == CL_MEM_READ_ONLY ? writes : memory.flags == CL_MEM_WRITE_ONLY ? reads : 0)) == 0);
     const Claim own{memory.root, memory.origin + first, memory.origin + first + bytes, use};
+    const bool repeats = !claims_.empty() && claims_.back().root == own.root && claims_.back().begin == own.begin;
+    if (repeats && (use & replaces) != 0) claims_.pop_back();
     for (const Claim& other : claims_) {
       rule(other.root != own.root || ((other.use | use) & writes) == 0 || other.end <= own.begin ||
            own.end <= other.begin);
@@ -153,6 +155,44 @@ Call draw_gather(Drawing& draw) {
   const View output = draw.view(shape.count, shape.record_bytes, writes);
   return [=](Engine& engine, EventList waits) {
     clprim::detail::ops::gather(engine, records, indices, output, shape, waits);
+  };
+}
+
+Call draw_sort(Drawing& draw) {
+  const size_t type = draw.in.byte() % 13, form = draw.in.byte() % 3;
+  constexpr size_t widths[] = {4, 2, 1, 1, 4, 4, 8, 8, 8, 2, 2, 2, 1};
+  clprim::Elements elements{draw.required(), static_cast<Type>(type), draw.view(1, 4, reads | optional)};
+  const size_t count = elements.count, bytes = widths[type];
+  draw.rule(type <= static_cast<size_t>(Type::u16) && count <= most_indexed);
+
+  clprim::Sort options{draw.option(clprim::Order::smallest), 0, 64, form == 1 ? draw.in.number() : 4};
+  if (draw.in.flag())
+    options = {options.order, unsigned(draw.in.byte()), unsigned(draw.in.byte()), options.value_bytes};
+  const Type unsigned_types[] = {Type::u8, Type::u16, Type::u32, Type::u64};
+  draw.rule(options.begin_bit <= options.end_bit && options.value_bytes != 0);
+  draw.rule((options.begin_bit == 0 && options.end_bit >= 8 * bytes) ||
+            std::count(std::begin(unsigned_types), std::end(unsigned_types), elements.type) != 0);
+
+  if (draw.in.flag()) {
+    const size_t segments = draw.required();
+    elements.segments = {segments, draw.view(Wide{segments} + 1, 4, reads | optional),
+                         draw.view(1, 4, reads | optional)};
+    draw.rule(segments <= most_indexed);
+    draw.rule(elements.segments.offsets.given() || (segments != 0 ? count % segments : count) == 0);
+  }
+  const auto draw_ends = [&](size_t width, int use) {
+    const bool same = draw.in.flag();
+    const View from = draw.view(count, width, same ? reads | writes : reads);
+    return std::pair{from, same ? from : draw.view(count, width, use | replaces)};
+  };
+  const auto keys = draw_ends(bytes, form == 2 ? writes | optional : writes);
+  const auto values = form == 1 ? draw_ends(options.value_bytes, writes) : std::pair<View, View>{};
+  const View indices = form == 2 ? draw.view(count, 4, writes) : View();
+  return [=](Engine& engine, EventList waits) {
+    using namespace clprim::detail::ops;
+    form == 0   ? sort(engine, keys.first, keys.second, elements, options, waits)
+    : form == 1 ? sort_pairs(engine, keys.first, values.first, keys.second, values.second, elements, options, waits)
+                : sort_indices(engine, keys.first, keys.second, indices, elements, options, waits);
   };
 }
 
@@ -275,13 +315,14 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) {
 
   fuzz::Input in(data, size);
   Drawing draw(in, jobs.driver, foreign);
-  const size_t kind = in.byte() % 10;
+  const size_t kind = in.byte() % 11;
   const Call call = kind < 4    ? draw_sweep(draw, kind)
                     : kind == 4 ? draw_gather(draw)
                     : kind == 5 ? draw_top_k(draw)
                     : kind == 6 ? draw_make_corpus(draw)
                     : kind == 7 ? draw_knn(draw, corpus)
                     : kind == 8 ? (in.flag() ? draw_merge(draw) : draw_rescore(draw))
+                    : kind == 9 ? draw_sort(draw)
                                 : draw_matmul(draw, weights);
   const cl_int status = in.one_of({CL_QUEUED, CL_COMPLETE, CL_RUNNING, CL_OUT_OF_RESOURCES});
   const bool foreign_wait = in.byte() == 1;

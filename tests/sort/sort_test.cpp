@@ -140,6 +140,20 @@ TEST_CASE("values have any size") {
   }
 }
 
+TEST_CASE("wide values sort in place by short keys, in one copy's scratch") {
+  if (small()) return skip("this needs a long input");
+  for (const std::size_t bytes : {12, 13}) {
+    clprim::Workspace fresh(queue());
+    clprim::detail::Runtime& runtime = *clprim::detail::Access::runtime(clprim::detail::Access::engine(fresh));
+    for (const auto& [name, value] : tiny()) clprim::detail::set_tunable(*runtime.tuning, name, value);
+    Trial trial{mixed_keys(50000, Type::i8), Type::i8};
+    trial.options.value_bytes = bytes;
+    trial.values_in_place = true;
+    check_sort(trial, fresh);
+    CHECK_LE(fresh.scratch_bytes(), trial.keys.size() * (1 + bytes) * 21 / 20);
+  }
+}
+
 TEST_CASE("a device count limits the keys, and the rest are not written") {
   for (const std::size_t live : {0, 1, 193, 777, 1 << 30}) {
     on_every_route(Type::u32, [&](Trial& trial) { trial.live = live; });

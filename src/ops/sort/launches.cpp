@@ -229,16 +229,29 @@ class Launches {
   Pointer work_;
 };
 
-// With no `positions` it copies.
-void move_values(Call& call, const SortRequest& request, const Range& positions, const Range& from, const Range& to) {
-  const std::size_t bytes = from.element_bytes, unit = bytes % word == 0 ? word : 1;
-  call.span(std::max(from.offset, to.offset) * (bytes / unit) + request.count.bound * (bytes / unit));
+// Puts values that are too wide to travel with their keys in the order of `positions`.
+void move_values(Call& call, const SortRequest& request, const Range& positions) {
+  const std::size_t bytes = request.to.values.element_bytes, unit = bytes % word == 0 ? word : 1, units = bytes / unit;
+  const std::size_t count = request.count.bound;
+  const Range from = request.from.values.as(unit), to = request.to.values.as(unit);
+  call.span(std::max(from.offset, to.offset) + count * units);
   const Program& program =
       call.program("ops/sort/wide_values.cl", {{"KEY_BITS", 32}, {"IS_FLOAT", 0}, {"VALUE_BYTES", unit}});
   const Segmentation segments = request.segments.value_or(Segmentation{});
-  call.launch(program, "move_values", Grid::items({bytes / unit, request.count.bound}), job_of(request),
-              Pointer{request.count.on_device}, Pointer{segments.offsets}, Pointer{segments.count.on_device}, Pointer{},
-              positions, from.as(unit), to.as(unit), cl_ulong{bytes / unit});
+  const auto move = [&](std::size_t width, const auto&... ends) {
+    call.launch(program, "move_values", Grid::items({width, count}), job_of(request), Pointer{request.count.on_device},
+                Pointer{segments.offsets}, Pointer{segments.count.on_device}, Pointer{}, cl_ulong{width}, ends...);
+  };
+  if (!request.values_in_place) return move(units, positions, from, cl_ulong{units}, to, cl_ulong{units});
+
+  // In place they go through scratch, which with the positions is one copy of the pairs. So short keys take two turns.
+  const std::size_t held = std::min(units, (bytes + bytes_of(request.type) - word) / unit);
+  const Range moved = call.scratch(count * held, unit);
+  for (std::size_t first = 0; first < units; first += held) {
+    const std::size_t width = std::min(held, units - first);
+    move(width, positions, to.from(first), cl_ulong{units}, moved, cl_ulong{width});
+    move(width, Range{}, moved, cl_ulong{width}, to.from(first), cl_ulong{units});
+  }
 }
 
 }  // namespace
@@ -254,7 +267,7 @@ void build_sort(Call& call, const DeviceFacts& facts, Type type, std::size_t val
 
 std::string record_sort(Call& call, const DeviceFacts& facts, const SortRequest& request) {
   const Call::ScratchScope scope(call);
-  const Range &from = request.from.values, &to = request.to.values;
+  const Range& to = request.to.values;
   if (!to.given() || to.element_bytes <= widest_carried_value) return Launches(call, facts, request).record();
 
   SortRequest of_positions = request;
@@ -262,9 +275,7 @@ std::string record_sort(Call& call, const DeviceFacts& facts, const SortRequest&
   of_positions.values_in_place = false;
   const Range positions = of_positions.to.values = call.scratch(request.count.bound, word);
   const std::string route = record_sort(call, facts, of_positions);
-  const Range moved = request.values_in_place ? call.scratch(request.count.bound, to.element_bytes) : to;
-  move_values(call, request, positions, from, moved);
-  if (request.values_in_place) move_values(call, request, {}, moved, to);
+  move_values(call, request, positions);
   return route + "+gather";
 }
 
