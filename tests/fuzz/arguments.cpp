@@ -18,7 +18,8 @@ namespace {
 __extension__ using Wide = unsigned __int128;
 
 constexpr size_t most_indexed = 0xFFFFFFFF;
-constexpr size_t buffer_bits = 20;  // Keeps the calls that are accepted small.
+constexpr size_t buffer_bits = 20;                                    // Keeps the calls that are accepted small.
+constexpr size_t widths[] = {4, 2, 1, 1, 4, 4, 8, 8, 8, 2, 2, 2, 1};  // Of each Type, and one that is none.
 
 Wide times(Wide a, Wide b) { return std::min<Wide>(a, SIZE_MAX) * std::min<Wide>(b, SIZE_MAX); }
 Wide strided(Wide rows, size_t columns, size_t stride) {
@@ -48,7 +49,7 @@ class Drawing {
   Type type(std::initializer_list<Type> supported, size_t& bytes) {
     const Type chosen = in.byte() < 240 ? in.one_of(supported) : static_cast<Type>(in.byte() % 10);
     rule(std::find(supported.begin(), supported.end(), chosen) != supported.end());
-    bytes = chosen == Type::f16 ? 2 : chosen == Type::i8 || chosen == Type::u8 ? 1 : chosen >= Type::i64 ? 8 : 4;
+    bytes = widths[static_cast<size_t>(chosen)];
     return chosen;
   }
 
@@ -160,7 +161,6 @@ Call draw_gather(Drawing& draw) {
 
 Call draw_sort(Drawing& draw) {
   const size_t type = draw.in.byte() % 13, form = draw.in.byte() % 3;
-  constexpr size_t widths[] = {4, 2, 1, 1, 4, 4, 8, 8, 8, 2, 2, 2, 1};
   clprim::Elements elements{draw.required(), static_cast<Type>(type), draw.view(1, 4, reads | optional)};
   const size_t count = elements.count, bytes = widths[type];
   draw.rule(type <= static_cast<size_t>(Type::u16) && count <= most_indexed);
