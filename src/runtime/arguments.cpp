@@ -22,6 +22,7 @@ Range Arguments::output(const char* name, const View& view, std::size_t length, 
 }
 
 Range Arguments::in_out(const char* name, const View& view, std::size_t length, std::size_t element_bytes) {
+  in_place_ = true;
   return claim(name, view, length, element_bytes, true, true);
 }
 
@@ -33,12 +34,14 @@ Range Arguments::optional_output(const char* name, const View& view, std::size_t
   return view.given() ? output(name, view, length, element_bytes) : Range{};
 }
 
-bool Arguments::same_place(const View& first, const View& second, std::size_t element_bytes) const {
+bool Arguments::same_place(const View& first, const View& second, std::size_t element_bytes) {
   if (first.buffer() == nullptr || second.buffer() == nullptr) return false;
   const Place a = place_of(first.buffer());
   const Place b = place_of(second.buffer());
-  return a.root == b.root && a.origin + product("an offset", {first.offset(), element_bytes}) ==
-                                 b.origin + product("an offset", {second.offset(), element_bytes});
+  const bool same = a.root == b.root && a.origin + product("an offset", {first.offset(), element_bytes}) ==
+                                            b.origin + product("an offset", {second.offset(), element_bytes});
+  in_place_ = in_place_ || same;
+  return same;
 }
 
 void Arguments::use(const char* name, const Residence& residence) {

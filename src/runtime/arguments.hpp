@@ -33,8 +33,9 @@ class Arguments : public Checks {
   Range optional_input(const char* name, const View& view, std::size_t length, std::size_t element_bytes);
   Range optional_output(const char* name, const View& view, std::size_t length, std::size_t element_bytes);
 
-  // Whether two views start at the same byte, though perhaps through different sub-buffers.
-  bool same_place(const View& first, const View& second, std::size_t element_bytes) const;
+  // Whether two views start at the same byte, though perhaps through different sub-buffers. If so, the call works
+  // in place.
+  bool same_place(const View& first, const View& second, std::size_t element_bytes);
 
   // Checks that stored data is on this device, and waits for it.
   void use(const char* name, const Residence& residence);
@@ -44,7 +45,9 @@ class Arguments : public Checks {
 
  protected:
   void add_waits(EventList waits);
-  std::vector<cl_event> take_waits() { return std::move(waits_); }
+  const std::vector<cl_event>& waits() const { return waits_; }
+  // Whether the call may write over an input, and so cannot be started again.
+  bool works_in_place() const { return in_place_; }
   // The furthest element that any kernel indexes.
   std::size_t reach() const { return reach_; }
   // Where the largest buffer ends, whatever part of it is used.
@@ -77,6 +80,7 @@ class Arguments : public Checks {
   std::vector<Claim> claims_;
   std::vector<cl_event> waits_;
   std::size_t reach_ = 0, farthest_byte_ = 0;
+  bool in_place_ = false;
 };
 
 }  // namespace clprim::detail

@@ -30,6 +30,13 @@ bool group_fits(const Extent& group, const Kernel& kernel, const DeviceFacts& fa
          kernel.local_memory_bytes <= facts.local_memory_bytes;
 }
 
+// Then only the launch can show whether it runs.
+bool exceeds_promises(const Grid& grid, const Kernel& kernel, const DeviceFacts& facts) {
+  const std::size_t items = grid.fixed_group ? grid.group.x * grid.group.y * grid.group.z : 1;
+  return facts.has(Capability::large_groups) &&
+         (items > kernel.group_limit || kernel.local_memory_bytes > facts.promised_local_memory_bytes);
+}
+
 // Some compilers choose a width for each kernel, unless it can be required.
 bool has_planned_subgroups(const Kernel& kernel, const DeviceFacts& facts) {
   return !facts.has(Capability::khr_subgroups) || facts.has(Capability::subgroup_size_attribute) ||
@@ -56,12 +63,17 @@ Event Call::run(const Recorder& record) {
   }
   try {
     runtime_.scratch.reserve(needed_, facts().max_buffer_bytes);
-    Submission submission(runtime_.chain, take_waits());
+    Submission submission(runtime_.chain, waits());
     runtime_.scratch.clear_if_due(submission);
     runtime_.commands.submit(submission, runtime_.scratch);
     Event event = submission.finish();
     runtime_.last_route = std::move(route);
     return event;
+  } catch (const LaunchRefused& refusal) {
+    runtime_.scratch.release();
+    runtime_.programs.reject(refusal.kernel, refusal.error);
+    if (works_in_place() && !refusal.is_first) rethrow_named(refusal.error);  // Only the next call can fall back.
+    return run(record);
   } catch (const Error& error) {
     runtime_.scratch.release();  // The commands that would have tidied it may be missing.
     rethrow_named(error);
@@ -83,7 +95,11 @@ Residence Call::run_and_flush(const Recorder& record) {
 void Call::run_on(SideQueue& side, const Recorder& record) {
   record_with_fallback(record);
   Submission submission(side.chain(), {});
-  runtime_.commands.submit(submission, runtime_.scratch);
+  try {
+    runtime_.commands.submit(submission, runtime_.scratch);
+  } catch (const LaunchRefused& refusal) {
+    throw refusal.error;
+  }
   submission.finish();
 }
 
@@ -143,7 +159,7 @@ void Call::add_kernel(const Kernel& kernel, const Grid& grid) {
   }
   LaunchPlan plan = plan_launches(grid, attempt_, kernel.group_limit, launch_budget());
   if (plan.needs_index64 && !index64_) throw NeedsIndex64{};
-  runtime_.commands.add_kernel(kernel.handle.get(), std::move(plan.launches));
+  runtime_.commands.add_kernel(kernel.handle.get(), std::move(plan.launches), exceeds_promises(grid, kernel, attempt_));
 }
 
 double Call::launch_budget() const {

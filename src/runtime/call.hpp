@@ -16,7 +16,7 @@ namespace clprim::detail {
 class Call : public Arguments {
  public:
   // Plans for these facts, records the commands through the members below, and names the route as "family/name".
-  // It runs again, with lesser facts, if a program does not build or a work-group does not fit.
+  // It runs again, with lesser facts, if a program does not build, a work-group does not fit or a launch is refused.
   using Recorder = FunctionRef<std::string(const DeviceFacts&)>;
 
   // Throws if the workspace is closed, its last operation has failed, or a wait is unusable.

@@ -23,10 +23,11 @@ void CommandList::add_argument(const Range& range) {
   add_argument(range.argument_offset());
 }
 
-void CommandList::add_kernel(cl_kernel kernel, std::vector<Launch> launches) {
+void CommandList::add_kernel(cl_kernel kernel, std::vector<Launch> launches, bool exceeds_promises) {
   const std::size_t first = std::exchange(taken_arguments_, arguments_.size());
   if (launches.empty()) return;
-  commands_.push_back({Kind::kernel, kernel, std::move(launches), first, taken_arguments_, {}, {}, 0, 0});
+  commands_.push_back(
+      {Kind::kernel, kernel, std::move(launches), first, taken_arguments_, {}, {}, 0, 0, exceeds_promises});
 }
 
 void CommandList::add_fill(const Range& range, std::size_t bytes, cl_uint pattern) {
@@ -68,15 +69,24 @@ void CommandList::describe(std::string& bytes) const {
   for (const Argument& argument : arguments_) bytes.append(argument.bytes.data(), argument.size);
 }
 
+void CommandList::submit_launches(const Command& command, Submission& submission, bool last) const {
+  for (const Launch& launch : command.launches) {
+    try {
+      submission.launch(command.kernel, launch, last && &launch == &command.launches.back());
+    } catch (const Error& error) {
+      if (!command.exceeds_promises || !means_cannot_run(error.status())) throw;
+      throw LaunchRefused{error, command.kernel, &launch == commands_.front().launches.data()};
+    }
+  }
+}
+
 void CommandList::submit(Submission& submission, const Scratch& scratch) const {
   for (const Command& command : commands_) {
     const bool last = &command == &commands_.back();
     switch (command.kind) {
       case Kind::kernel:
         set_arguments(command, scratch);
-        for (const Launch& launch : command.launches) {
-          submission.launch(command.kernel, launch, last && &launch == &command.launches.back());
-        }
+        submit_launches(command, submission, last);
         break;
       case Kind::fill:
         submission.fill(buffer_of(command.to, scratch), command.to.byte_offset(), command.bytes, command.pattern, last);

@@ -14,6 +14,13 @@
 
 namespace clprim::detail {
 
+// The driver would not launch a kernel that asks for more than the driver promises.
+struct LaunchRefused {
+  Error error;
+  cl_kernel kernel;
+  bool is_first;  // No command of the list was enqueued before it.
+};
+
 class CommandList {
  public:
   // Unless the driver takes null buffers, another buffer of the launch stands in for one that is left out.
@@ -31,11 +38,12 @@ class CommandList {
     std::memcpy(argument.bytes.data(), &value, sizeof value);
   }
 
-  void add_kernel(cl_kernel kernel, std::vector<Launch> launches);
+  void add_kernel(cl_kernel kernel, std::vector<Launch> launches, bool exceeds_promises);
   void add_fill(const Range& range, std::size_t bytes, cl_uint pattern);
   void add_copy(const Range& from, const Range& to, std::size_t bytes);
   void clear();
 
+  // Throws an Error, or LaunchRefused.
   void submit(Submission& submission, const Scratch& scratch) const;
   // Appends bytes that tell these commands from any others, but for the buffers that they work on.
   void describe(std::string& bytes) const;
@@ -56,9 +64,11 @@ class CommandList {
     Range from, to;
     std::size_t bytes = 0;
     cl_uint pattern = 0;
+    bool exceeds_promises = false;
   };
 
   void set_arguments(const Command& command, const Scratch& scratch) const;
+  void submit_launches(const Command& command, Submission& submission, bool last) const;
 
   bool takes_null_buffers_;
   std::vector<Argument> arguments_;

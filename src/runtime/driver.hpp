@@ -22,6 +22,11 @@ inline void check(cl_int status, const char* what) {
   if (status != CL_SUCCESS) throw_failure(status, what);
 }
 
+// The ways in which drivers say that a kernel is too much for the device.
+inline bool means_cannot_run(cl_int status) {
+  return status == CL_INVALID_WORK_GROUP_SIZE || status == CL_INVALID_WORK_ITEM_SIZE || status == CL_OUT_OF_RESOURCES;
+}
+
 // One fixed-size answer of a clGet*Info function; `keys` are its arguments before the size.
 template <class Value, class Query, class... Keys>
 Value info(Query query, Keys... keys) {

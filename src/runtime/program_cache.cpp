@@ -109,6 +109,15 @@ Program& ProgramCache::get(const ProgramRequest& request) {
   return *found->second.program;
 }
 
+void ProgramCache::reject(cl_kernel kernel, const Error& reason) {
+  for (auto& [hash, entry] : entries_) {
+    if (!entry.program) continue;
+    for (const auto& [name, each] : entry.program->kernels()) {
+      if (each.handle.get() == kernel) entry.failure.emplace(reason.status(), reason.what());
+    }
+  }
+}
+
 void ProgramCache::forget_failures() noexcept {
   for (auto entry = entries_.begin(); entry != entries_.end();) {
     entry = entry->second.failure ? entries_.erase(entry) : std::next(entry);

@@ -51,6 +51,8 @@ class ProgramCache {
 
   // Throws BuildError if the program does not build, and from then on without trying again.
   Program& get(const ProgramRequest& request);
+  // From now on, the program of this kernel counts as one that did not build.
+  void reject(cl_kernel kernel, const Error& reason);
   void forget_failures() noexcept;
 
   cl_context context() const { return context_; }

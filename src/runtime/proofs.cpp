@@ -32,10 +32,7 @@ bool answers_rightly(const Kernel& kernel, cl_context context, cl_device_id devi
     status = clEnqueueReadBuffer(queue.get(), output.get(), CL_TRUE, 0, items * sizeof verdicts[0], verdicts.data(), 0,
                                  nullptr, nullptr);
   }
-  // These are how drivers say that they cannot run a kernel.
-  if (status == CL_INVALID_WORK_GROUP_SIZE || status == CL_INVALID_WORK_ITEM_SIZE || status == CL_OUT_OF_RESOURCES) {
-    return false;
-  }
+  if (means_cannot_run(status)) return false;
   check(status, "running a proof");
   return std::all_of(verdicts.begin(), verdicts.end(), [](cl_uint verdict) { return verdict == proven; });
 }

@@ -111,7 +111,7 @@ bool contains(std::string_view text, std::string_view part) { return text.find(p
 
 // Runs the script on a new workspace whose call number `doomed` fails. False if it makes fewer calls than that.
 bool survives_failure_of_call(const Trial& trial, size_t doomed) {
-  const cl_int injected = doomed % 2 == 0 ? CL_OUT_OF_HOST_MEMORY : CL_OUT_OF_RESOURCES;
+  cl_int injected = doomed % 2 == 0 ? CL_OUT_OF_HOST_MEMORY : CL_OUT_OF_RESOURCES;
   std::string failed;
   size_t calls = 0;
   Rules rules;
@@ -120,6 +120,7 @@ bool survives_failure_of_call(const Trial& trial, size_t doomed) {
     const bool routine = contains(function, "clGet") || function == "clSetKernelArg";
     if (function == "clEnqueueWriteBuffer" || (routine && test::small()) || calls++ != doomed) return CL_SUCCESS;
     failed = function;
+    if (function == "clEnqueueNDRangeKernel") injected = CL_OUT_OF_HOST_MEMORY;  // The other may lead to a fallback.
     return injected;
   };
 
@@ -266,7 +267,7 @@ TEST_CASE("close waits for the commands that a failed call left behind, though t
       if (function == "clFinish" || function == "clWaitForEvents") waited_by = function;
       const bool fails = (function == "clEnqueueNDRangeKernel" && ++launches == 2) ||
                          (function == "clEnqueueMarkerWithWaitList" && marker_fails);
-      return fails ? CL_OUT_OF_RESOURCES : CL_SUCCESS;
+      return fails ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
     };
     {
       const Scope faulty(rules);

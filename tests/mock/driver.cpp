@@ -89,6 +89,10 @@ cl_int enqueued(cl_command_queue queue, cl_uint wait_count, const cl_event* wait
   return CL_SUCCESS;
 }
 
+bool is_refused(cl_kernel kernel) {
+  return kernel->options.find("-D" + kernel->context->device.refused_macro + "=") != std::string::npos;
+}
+
 void require_inside(cl_mem buffer, size_t offset, size_t size) {
   require(size != 0 && offset <= buffer->bytes && size <= buffer->bytes - offset, "a region is inside its buffer");
 }
@@ -244,10 +248,11 @@ cl_int clGetProgramInfo(cl_program program, cl_program_info name, QUERY) {
 
 cl_int clGetKernelInfo(cl_kernel kernel, cl_kernel_info, QUERY) { return Answer{size, value, size_out}(kernel->name); }
 
-cl_int clGetKernelWorkGroupInfo(cl_kernel, cl_device_id device, cl_kernel_work_group_info name, QUERY) {
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name, QUERY) {
   const Answer answer{size, value, size_out};
   if (name == CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE) return answer(size_t{device->subgroup_width});
-  return name == CL_KERNEL_WORK_GROUP_SIZE ? answer(device->kernel_group_limit) : answer(cl_ulong{0});
+  if (name == CL_KERNEL_WORK_GROUP_SIZE) return answer(device->kernel_group_limit);
+  return answer(is_refused(kernel) ? device->local_bytes + 1 : 0);
 }
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void*, cl_int* status) {
@@ -302,6 +307,11 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint position, size_t size, const voi
 
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint sides, const size_t*,
                               const size_t* global, const size_t* local, ORDER) {
+  if (is_refused(kernel)) {
+    size_t& allowed = queue->context->device.launches_before_refusal;
+    if (allowed == 0) return CL_OUT_OF_RESOURCES;
+    --allowed;
+  }
   queue->last_options = kernel->options;
   size_t group = 1;
   for (cl_uint side = 0; side < sides; ++side) {

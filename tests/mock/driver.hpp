@@ -25,6 +25,10 @@ struct Device {
   cl_bool fast_dot = CL_TRUE;      // If it names the extension.
   std::string wrong_macro{};       // A proof that is built with this capability gives a wrong answer.
   bool wrong_proof_fails = false;  // Or it does not run at all.
+  // Kernels that are built with this capability report more local memory than the device has, and their launches are
+  // refused, except for this many at the start.
+  std::string refused_macro{};
+  size_t launches_before_refusal = 0;
 };
 
 Device nvidia(cl_uint sm);

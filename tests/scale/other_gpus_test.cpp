@@ -78,6 +78,36 @@ TEST_CASE("matmul takes every vendor's matrix unit, and plain arithmetic if that
   CHECK(route(mock::intel("bmg"), "INTEL_DPAS") == "gpu/tiled+fallback");
 }
 
+TEST_CASE("an NVIDIA card that builds a large kernel but refuses its launch gets the next smaller one") {
+  mock::Device device = mock::nvidia(90);
+  device.refused_macro = "LARGE_LOCAL_MEMORY";
+  Jobs jobs(device);
+  const clprim::QuantMatrix matrix = mock::zero_weights(512, 256, 4);
+  jobs.matmul(matrix, 4096);
+  CHECK(jobs.engine.last_route() == "mma/tiled+fallback");
+  const size_t builds = jobs.driver.tally().builds.size();
+  jobs.matmul(matrix, 4096);
+  CHECK(jobs.engine.last_route() == "mma/tiled+fallback");
+  CHECK(jobs.driver.tally().builds.size() == builds);
+}
+
+TEST_CASE("a call whose later launch is refused starts again, unless it may have written over its input") {
+  mock::Device device = mock::nvidia(90);
+  device.refused_macro = "LARGE_LOCAL_MEMORY";
+  device.launches_before_refusal = 1;
+  Jobs jobs(device);
+  const clprim::View keys = jobs.any();
+  clprim::View sorted = jobs.any();
+  const auto sort = [&] { clprim::detail::ops::sort(jobs.engine, keys, sorted, {1 << 24}, {}, {}); };
+  SUBCASE("into another buffer") {}
+  SUBCASE("in place") {
+    sorted = keys;
+    CHECK_THROWS_WITH_AS(sort(), "sort: enqueueing a kernel failed with CL_OUT_OF_RESOURCES (-5)", clprim::Error);
+  }
+  sort();
+  CHECK(jobs.engine.last_route().find("+fallback") != std::string::npos);
+}
+
 TEST_CASE("a long product is many launches on a weak GPU, and one on a fast one") {
   const auto launches = [](const mock::Device& device) {
     Jobs jobs(device);
