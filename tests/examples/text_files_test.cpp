@@ -81,8 +81,21 @@ TEST_CASE("text: titles, headers and comments are skipped, and noted") {
   }
   CHECK_EQ(rows_in("x,y,z\n7,-2,30\n# More.\nx,y,z\n4,5,6\n0,9,1\n"), clean);
   const Strings notes = test::read("a.csv", "x,y,z\n7,-2,30\n# 1,1,1\n4,5,6\n").notes;
-  CHECK_EQ(notes.back(), "line 3 is the first skipped between rows. Ids do not count it");
+  CHECK_EQ(notes.back(), "skipped line 3 between rows. Ids do not count comments");
   CHECK_EQ(test::read("a.csv", "x,y,z\n7,-2,30\n4,5,6\n# End.\n").notes.size(), 1);
+}
+
+TEST_CASE("text: a row with no values is skipped, and noted wherever it stands") {
+  for (const auto& [text, line] : {std::pair{"x,y,z\n7,-2,30\n,,\n4,5,6\n0,9,1\n", "3"},
+                                   {"x,y,z\n,,\n7,-2,30\n4,5,6\n0,9,1\n", "2"},
+                                   {"7\t-2\t30\n4\t5\t6\n\t\t\n0\t9\t1\n\t\t\n", "3 and 1 more"}}) {
+    const example::Vectors vectors = test::read("a.csv", text);
+    CHECK_EQ(test::rows_of(vectors), clean);
+    CHECK_EQ(vectors.notes.back().find(std::string("skipped line ") + line + " with no values"), 0);
+  }
+  CHECK_EQ(test::read("a.csv", "v\n1.5\n\"\"\n2.5\n").notes.back().find("skipped line 3 with no values"), 0);
+  CHECK(test::read("a.csv", "7,-2,30\n\n \t\n4,5,6\n").notes.empty());
+  check_refused(",x,y\n0,7,-2\n1,,\n2,4,5\n", "line 3, column 2: the value is missing");  // With pandas's index.
 }
 
 TEST_CASE("text: a first row that counts up is a header only where something shows that it is") {
@@ -125,6 +138,13 @@ TEST_CASE("text: a row is never dropped for its text") {
   check("\"Hi\" she said\t7\t-2\t30\t\"a\"\n5\" disk\t4\t5\t6\t\"b\tc\"\n'\t0\t9\t1\td\n", {"\"a\"", "b\tc", "d"});
   check("\"# One\n# Two\",7,-2,30\nb,4,5,6\nc,0,9,1\n", {"# One\n# Two", "b", "c"});
   CHECK_EQ(rows_in("a,1,\"two\nlines\",2,b\nc,3,d,4,e\n"), "1 2/3 4");
+  const std::string numbered = "900,7,-2,30\n# 1,4,5,6\n# A comment.\n55,0,9,1\n";
+  check("id,x,y,z\n" + numbered, {});
+  check("label,x,y,z\n" + numbered, {"900", "# 1", "55"});
+  check(numbered, {}, with_columns({"first"}));
+  check("# 0,1,2,3\n" + numbered, {}, with_columns({"first"}));  // A header as NumPy's savetxt writes it.
+  check(numbered, {"900", "# 1", "55"}, with_columns({}, "1"));
+  CHECK_EQ(test::read("a.csv", "id,x,y,z\n" + numbered).notes.at(0), "read line 3 as data, despite the # at the start");
   check("7,-2,30\n# 1,1,1\n4,5,6\n0,9,1\n", {});
   check_refused("text,x,y,z\nIntro,,,\nUsage,4,5,6\n", "line 2, column 2: the value is missing");
 }

@@ -73,6 +73,13 @@ bool says_all_numbers_are_data(const ReadOptions& options) {
   return std::find(options.id_columns.begin(), options.id_columns.end(), "none") != options.id_columns.end();
 }
 
+// Queries that only inherit the options may lack that column.
+bool leaves_out_first_column(const ReadOptions& options) {
+  const auto is_first = [](const std::string& column) { return column == "first" || column == "1"; };
+  const std::vector<std::string>& ids = options.id_columns;
+  return options.known_dim == 0 && (is_first(options.label_column) || std::any_of(ids.begin(), ids.end(), is_first));
+}
+
 // What the file itself shows. The label is the column that the header calls so, or else the last one of words.
 Columns evident_columns(const Table& table, const ReadOptions& options) {
   Columns columns;
@@ -283,19 +290,12 @@ std::string doubt_about(const Vectors& vectors, size_t position) {
 Vectors parse_text(const std::string& name, std::string bytes, const ReadOptions& options) try {
   const std::string text = decode_text(name, std::move(bytes));
   // In a ground truth, 0, 1, 2... is a likely list of neighbours.
-  const Table table(name, text, options.is_ground_truth ? false : options.numbered_header);
+  const Table table(name, text, options.is_ground_truth ? false : options.numbered_header,
+                    leaves_out_first_column(options));
   const Columns columns = choose_columns(table, options);
   Vectors vectors{name, table.records.size(), dim_of(columns)};
   if (vectors.dim == 0) throw FileError(name, "has no columns of numbers besides its ids and labels");
-  if (const size_t count = table.skipped.size(); count > 0) {
-    vectors.notes.push_back("skipped line " + to_string(table.skipped[0]) +
-                            (count > 1 ? " and " + to_string(count - 1) + " more" : "") +
-                            " as a title, header or comment");
-  }
-  const auto inner = std::upper_bound(table.skipped.begin(), table.skipped.end(), table.records.front().line);
-  if (inner != table.skipped.end() && *inner < table.records.back().line) {
-    vectors.notes.push_back("line " + to_string(*inner) + " is the first skipped between rows. Ids do not count it");
-  }
+  vectors.notes = table.notes;
   bool has_whole_vectors = false;
   for (size_t i = 0; i < columns.size(); ++i) {
     const auto [holds, dim, role] = columns[i];

@@ -93,8 +93,7 @@ std::vector<Record> find_records(std::string_view text, char separator, std::siz
   for (std::size_t start = 0, line = 1; start < std::min(text.size(), limit);) {
     const std::size_t end = end_of_record(text, start, separator);
     const std::string_view record = text.substr(start, end - start);
-    // A spreadsheet saves an empty row as its separators.
-    if (record.find_first_not_of(" \t,;|\"") != npos) records.push_back({record, line});
+    if (record.find_first_not_of(separator == '\t' ? " " : " \t") != npos) records.push_back({record, line});
     line += 1 + std::count(record.begin(), record.end(), line_break);
     start = end + (text.substr(end, 2) == "\r\n" ? 2 : 1);
   }

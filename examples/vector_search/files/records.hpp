@@ -17,7 +17,7 @@ struct Record {
   std::size_t line;  // Its first, from 1.
 };
 
-// Those that start in the first `limit` bytes, less the blank ones.
+// Those that start in the first `limit` bytes, less those of spaces alone.
 std::vector<Record> find_records(std::string_view text, char separator, std::size_t limit = std::string::npos);
 // Cells lose their quotes and the space around them.
 Cells split(std::string_view record, char separator);

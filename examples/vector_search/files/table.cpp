@@ -51,13 +51,22 @@ char find_separator(const std::string& name, std::string_view text) {
 
 }  // namespace
 
-Table::Table(const std::string& file, std::string_view text, std::optional<bool> numbered_header)
+Table::Table(const std::string& file, std::string_view text, std::optional<bool> numbered_header, bool starts_with_ids)
     : name(file), separator_(find_separator(file, text)), ends_its_line_(text.back() == '\n' || text.back() == '\r') {
   records = find_records(text, separator_);
+  // A spreadsheet saves an empty row as its separators, and so does pandas a row that is all NaN.
+  std::vector<size_t> empty;
+  const auto is_empty = [&](const Record& record) {
+    return record.text.find_first_not_of(" \t,;|\"") == text.npos && empty.emplace_back(record.line) != 0;
+  };
+  records.erase(std::remove_if(records.begin(), records.end(), is_empty), records.end());
   find_width();
   take_out_counts();
-  take_out_headings(numbered_header);
+  take_out_headings(numbered_header, starts_with_ids);
   if (records.empty()) throw FileError(name, "holds no rows of numbers");
+  note(skipped_, 0, SIZE_MAX, "skipped %s as a title, header or comment");
+  note(skipped_, records.front().line, records.back().line, "skipped %s between rows. Ids do not count comments");
+  note(empty, 0, SIZE_MAX, "skipped %s with no values, such as a row of NaN from pandas. Ids do not count empty rows");
   for (const std::string& cell : split(records.back().text, separator_)) {
     const bool is_in_a_word_list = separator_ == blanks && (stated_dim != 0 || cell == lower_case(cell));
     if (!is_in_a_word_list && is_one_of(cell, {"total", "total:", "totals", "grand total", "sum", "average"}) &&
@@ -69,6 +78,15 @@ Table::Table(const std::string& file, std::string_view text, std::optional<bool>
   for (size_t i = 0, count = std::min(sampled_rows, records.size()); i < count; ++i) {
     sample.push_back(row(i * records.size() / count));
   }
+}
+
+// Names those of the ascending `lines` that lie between `after` and `before`, if there are any.
+void Table::note(const std::vector<size_t>& lines, size_t after, size_t before, std::string form) {
+  const auto first = std::upper_bound(lines.begin(), lines.end(), after);
+  const auto count = std::lower_bound(first, lines.end(), before) - first;
+  if (count == 0) return;
+  const std::string more = count > 1 ? " and " + to_string(count - 1) + " more" : "";
+  notes.push_back(form.replace(form.find("%s"), 2, "line " + to_string(*first) + more));
 }
 
 // The width is that of the rows that hold the most values, and then of any notes that only some rows have.
@@ -117,7 +135,7 @@ void Table::take_out_counts() {
   }
   stated_dim = has_words ? width - 1 : width;
   starts_with_text_ = starts_with_text_ || has_words;
-  skipped.push_back(records[0].line);
+  skipped_.push_back(records[0].line);
   records.erase(records.begin());
 }
 
@@ -163,22 +181,27 @@ bool Table::is_numbered_header(size_t index, const Cells& cells, std::optional<b
 }
 
 // A Markdown heading or a word piece in the first column starts like a comment, but has a row's values after it.
-bool Table::is_row_despite_hash(const Cells& cells, bool is_in_table) const {
+// In a column of ids or labels any text will do, so only a column of data can make a comment of "# 1".
+bool Table::is_row_despite_hash(const Cells& cells, bool is_in_table, bool starts_with_ids) const {
   if (!has_value_from(cells, 1) || is_heading(cells)) return false;
   // Between blanks, a "#" that is a cell too many puts a whole row out of use.
   if (separator_ == blanks ? cells.size() != width : has_value_from(typical_, cells.size())) return false;
-  return starts_with_text_ || (is_in_table && is_word(trimmed(cells[0], "# ")));
+  const bool is_named = !header.empty() && (is_id_name(header[0]) || is_label_name(header[0]));
+  return starts_with_text_ || (is_in_table && (starts_with_ids || is_named || is_word(trimmed(cells[0], "# "))));
 }
 
-void Table::take_out_headings(std::optional<bool> numbered_header) {
+void Table::take_out_headings(std::optional<bool> numbered_header, bool starts_with_ids) {
   std::vector<Record> data;
+  std::vector<size_t> hashed;
   bool may_repeat = false;  // Joined files repeat their header.
   for (size_t i = 0; i < records.size(); ++i) {
     const std::string_view text = records[i].text;
     const auto cells_from = [&](size_t start) { return without_blank_end(split(text.substr(start), separator_)); };
     const bool is_at_top = data.empty() && stated_dim == 0;
     bool skip = looks_like_comment(text) && stated_dim == 0;
-    const bool is_hashed_row = skip && is_row_despite_hash(cells_from(0), !is_at_top || !header.empty());
+    const bool is_hashed_row =
+        skip && is_row_despite_hash(cells_from(0), !is_at_top || !header.empty(), starts_with_ids);
+    if (is_hashed_row) hashed.push_back(records[i].line);
     skip = skip && !is_hashed_row;
     if (is_at_top && !is_hashed_row) {
       const Cells cells = cells_from(skip ? text.find('#') + 1 : 0);
@@ -196,12 +219,13 @@ void Table::take_out_headings(std::optional<bool> numbered_header) {
               is_one_of(text, {"(1 row)", "(" + to_string(data.size()) + " rows)"}));  // psql's.
     }
     if (skip) {
-      skipped.push_back(records[i].line);
+      skipped_.push_back(records[i].line);
     } else {
       data.push_back(records[i]);
     }
   }
   records = std::move(data);
+  note(hashed, 0, SIZE_MAX, "read %s as data, despite the # at the start");
 }
 
 Cells Table::row(size_t index) const {
