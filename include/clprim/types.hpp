@@ -58,7 +58,7 @@ enum class Operation {
   scan,             ///< Inclusive and exclusive sums. u32 by default.
   reduce,           ///< Sums, minima and maxima. u32 by default.
   compact_indices,  ///< The type is that of the flags: u32 by default.
-  gather,           ///< The type is ignored.
+  gather,           ///< It serves scatter too. The type is ignored.
   top_k,            ///< f32 by default.
   merge_knn,        ///< The type is ignored.
   sort,             ///< The type is that of the keys: u32 by default.

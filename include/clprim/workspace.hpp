@@ -199,7 +199,8 @@ class Workspace {
     return wrap(detail::ops::quant_matmul(engine_, activations, weights, output, shape, raw(waits)));
   }
 
-  /// Builds an operation's kernels ahead of its first call, for its default type.
+  /// Builds an operation's kernels ahead of its first call, for its default type and no segments. For what Operation
+  /// does not list, make one call like the real ones instead.
   void prepare(Operation operation) { engine_.prepare(operation); }
   /// The same for the type given.
   void prepare(Operation operation, Type type) { engine_.prepare(operation, type); }

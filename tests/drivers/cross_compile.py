@@ -8,6 +8,7 @@ Without them this exits with 77, or fails if CLPRIM_REQUIRE_TOOLS is 1.
 
 import argparse
 import hashlib
+import inspect
 import json
 import os
 import re
@@ -153,7 +154,7 @@ def missing_tools(target: str) -> list[str]:
 def compile_once(variant: Variant, optimise: bool) -> Kernels | str:
     """The kernels, or the compiler's complaint. Results are kept, so that a second run compiles only what changed."""
     compiler = for_nvidia if variant.target in NVIDIA else for_amd if variant.target in AMD else for_intel
-    key = repr((variant.target, variant.options, optimise, variant.source.read_text(), compiler.__code__.co_code))
+    key = repr((variant.target, variant.options, optimise, variant.source.read_text(), inspect.getsource(compiler)))
     kept = CACHE / "cross_compile" / hashlib.sha256(key.encode()).hexdigest()
     if kept.exists():
         return json.loads(kept.read_text())

@@ -3,9 +3,10 @@ triplet=aarch64-linux-gnu
 packages=(g++-aarch64-linux-gnu qemu-user)
 suffix=
 
-# A short set, since each kernel is built by an emulated compiler: the manual's examples, which call every operation,
-# and the host's arithmetic, where `char` is unsigned.
-checks=(test_docs test_quant released_c_binary compaction pipeline)
+# A short set, since each kernel is built by an emulated compiler: the program of each operation's page, and the
+# host's arithmetic, where `char` is unsigned.
+checks=(compaction test_quant released_c_binary)
+checks+=(manual_{scan,sort,records,histogram,search_sorted,top_k,sample,knn,matmul,weights})
 
 # Unpacks PoCL and all that it needs. apt keeps its state in the prefix, so the host gains no second architecture.
 install_target() {

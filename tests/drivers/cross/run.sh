@@ -69,6 +69,10 @@ for check in "${checks[@]}"; do
   # shellcheck disable=SC2086
   CLPRIM_TEST_SMALL=1 emulate "$build/bin/$program$suffix" $arguments >"$build/logs/$program.log" 2>&1 ||
     failed+=("$program")
+  if [[ $program == manual_* ]]; then
+    grep -qF -- "$(sed -n 's|.*// Prints ||p' "$root/docs/${program#manual_}.md")" "$build/logs/$program.log" ||
+      failed+=("$program's output")
+  fi
 done
 
 device=$(sed -n '/^Device: /{s///;s/\r//;p;q}' "$build/logs/${checks[0]%% *}.log")
