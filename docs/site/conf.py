@@ -34,6 +34,8 @@ autoapi_member_order = "bysource"
 python_use_unqualified_type_names = True
 
 html_theme = "furo"
+html_static_path = ["wide.css"]
+html_css_files = ["wide.css"]
 html_title = project
 html_show_copyright = False
 html_copy_source = False

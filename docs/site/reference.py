@@ -1,4 +1,6 @@
-"""A Sphinx extension for the reference: it warns of each public name with no description, and shortens the contents."""
+"""A Sphinx extension for the reference: it warns of each public name with no description, and tidies the pages."""
+
+import re
 
 from docutils import nodes
 from sphinx import addnodes
@@ -26,5 +28,14 @@ def check_entries(_app: Sphinx, page: nodes.document) -> None:
             entry["no-contents-entry"] = True
 
 
+def put_workspace_first(_app: Sphinx, page: nodes.document) -> None:
+    for entry in list(page.findall(addnodes.desc)):
+        if entry["objtype"] == "class" and re.match(r"class (clprim\.)?Workspace\b", entry[0].astext()):
+            siblings = entry.parent
+            siblings.remove(entry)
+            siblings.insert(int(isinstance(siblings[0], nodes.title)), entry)
+
+
 def setup(app: Sphinx) -> None:
     app.connect("doctree-read", check_entries, priority=BEFORE_THE_CONTENTS_ARE_COLLECTED)
+    app.connect("doctree-read", put_workspace_first, priority=BEFORE_THE_CONTENTS_ARE_COLLECTED)

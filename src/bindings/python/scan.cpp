@@ -98,12 +98,14 @@ void from_reduction(PythonOperator* self, Choice<Reduction> name, DTypeLike dtyp
 }
 
 const Topic topic([](nb::module_& module, Methods& workspace) {
-  nb::class_<PythonOperator>(module, "Operator", "How `scan` and `reduce` combine two elements.")
-      .def("__init__", from_source, "source"_a, "element_bytes"_a,
-           "OpenCL C that defines the type `element`, `element identity(void)` and an associative "
-           "`element combine(element left, element right)`. It takes arrays of any dtype of that size.")
+  nb::class_<PythonOperator>(module, "Operator",
+                             "How `scan` and `reduce` combine two elements. A `source` is OpenCL C that defines "
+                             "the type `element`, `element identity(void)` and an associative "
+                             "`element combine(element left, element right)`. It takes arrays of any dtype of "
+                             "`element_bytes`.")
+      .def("__init__", from_source, "source"_a, "element_bytes"_a, "An operator in OpenCL C.")
       .def("__init__", from_reduction, "reduction"_a = "sum", or_none("dtype"),
-           "A reduction whose results have `dtype`, which must hold every value of the elements.");
+           "The results of a `reduction` have `dtype`, which must hold every value of the elements.");
 
   const auto count = or_none("device_count"), segments = or_none("segments"), segment_count = or_none("segment_count");
   define(workspace, "inclusive_scan", scan_sums<ScanKind::inclusive>,
