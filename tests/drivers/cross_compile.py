@@ -236,7 +236,7 @@ def main() -> int:
                     print(f"  {name}: {registers} registers, {private_bytes} private bytes", *instructions)
 
     gaps = [] if arguments.match else [f"{target} has no kernel {rule[1]}" for target, rule in sorted(unmet)]
-    if not arguments.targets:
+    if {"sm_75", "sm_90"} <= set(targets):  # Between them, these two take every GPU program.
         gaps += [f"tests/mock/shapes.hpp never reaches {file}" for file in unreached(found)]
     for gap in gaps:
         print(f"FAILED: {gap}")

@@ -69,6 +69,7 @@ inline void run_knn(Jobs& jobs) {
   }
   for (const size_t queries : Sizes{1, 32, 1024}) jobs.knn({100000, 128, Metric::hamming, Type::u8}, queries, 10);
   jobs.merge(2, 10);
+  clprim::detail::ops::pack_bits(jobs.engine, jobs.any(), jobs.any(), {1000, Type::u8}, 1, {});
   for (const Type type : {Type::f32, Type::f16, Type::bf16}) {
     clprim::detail::ops::rescore(jobs.engine, jobs.any(), jobs.any(), jobs.any(), jobs.any(), jobs.any(),
                                  {1000, 768, 8, 40, 10, Metric::dot, type}, {});
