@@ -108,6 +108,28 @@ TEST_CASE("a call whose later launch is refused starts again, unless it may have
   CHECK(jobs.engine.last_route().find("+fallback") != std::string::npos);
 }
 
+TEST_CASE("a GPU with groups of 64 and 16 KiB of local memory keeps the GPU's kernels and the tiled routes") {
+  mock::Device device;
+  device.group_limit = device.kernel_group_limit = 64;
+  device.local_bytes = 16 << 10;
+  Jobs jobs(device);
+  const auto route = [&] {
+    const std::string name = jobs.engine.last_route();
+    CHECK(name.find("+fallback") == std::string::npos);
+    return name.substr(0, name.find('+'));
+  };
+  jobs.scan(1 << 20);
+  CHECK(route() == "gpu/look_back");
+  jobs.sort(1 << 20);
+  CHECK(route() == "gpu/two_pass");
+  jobs.top_k(16, 1 << 18, 50);
+  CHECK(route().find("gpu/") == 0);
+  jobs.knn({100000, 768}, 1024, 10);
+  CHECK(route() == "gpu/tiled");
+  jobs.matmul(mock::zero_weights(512, 256, 4), 4096);
+  CHECK(route() == "gpu/tiled");
+}
+
 TEST_CASE("a long product is many launches on a weak GPU, and one on a fast one") {
   const auto launches = [](const mock::Device& device) {
     Jobs jobs(device);
