@@ -2,62 +2,36 @@
 #include <thrust/iterator/counting_iterator.h>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
-#include <cub/version.cuh>
 
-#include <memory>
 #include <stdexcept>
 
-#include "peers/peer.hpp"
+#include "peers/cub.hpp"
 
 namespace {
 
+using bench::peer::allocate;
+using bench::peer::check;
 using Word = std::uint32_t;
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
-
-std::shared_ptr<Word> allocate(std::size_t words) {
-  Word* pointer = nullptr;
-  check(cudaMalloc(&pointer, words * sizeof(Word)));
-  return {pointer, cudaFree};
-}
 
 void copy(Word* to, const Word* from, std::size_t words) {
   check(cudaMemcpy(to, from, words * sizeof(Word), cudaMemcpyDefault));
-}
-
-bench::Record describe(bool flags) {
-  cudaDeviceProp device{};
-  check(cudaGetDeviceProperties(&device, 0));
-  const std::string version = std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION);
-  return {{{"arm", "CUB"},
-           {"device", device.name},
-           {"driver", "CUB " + version},
-           {"route", flags ? "DeviceSelect::Flagged" : "DeviceScan::InclusiveSum"}},
-          {}};
 }
 
 bench::Arm make_arm(const bench::peer::Input& input) {
   if (input.count() > INT32_MAX) throw std::runtime_error("this peer counts in 32 bits");
   const int count = static_cast<int>(input.count());
   const bool flags = input.is_flags();
-  const auto in = allocate(count);
-  const auto out = allocate(count);
-  const auto selected = allocate(1);
+  const auto in = allocate<Word>(count);
+  const auto out = allocate<Word>(count);
+  const auto selected = allocate<Word>(1);
   input.upload([&](std::size_t at, const Word* words, std::size_t length) { copy(in.get() + at, words, length); });
 
   const auto run = [=](void* storage, std::size_t& bytes) {
     const thrust::counting_iterator<Word> positions(0);
-    check(flags ? cub::DeviceSelect::Flagged(storage, bytes, positions, in.get(), out.get(), selected.get(), count)
-                : cub::DeviceScan::InclusiveSum(storage, bytes, in.get(), out.get(), count));
+    return flags ? cub::DeviceSelect::Flagged(storage, bytes, positions, in.get(), out.get(), selected.get(), count)
+                 : cub::DeviceScan::InclusiveSum(storage, bytes, in.get(), out.get(), count);
   };
-  std::size_t bytes = 0;
-  run(nullptr, bytes);
-  const auto storage = allocate(bytes / sizeof(Word) + 1);
-
-  bench::Arm arm{describe(flags), [=]() mutable { run(storage.get(), bytes); }};
-  arm.finish = [] { check(cudaDeviceSynchronize()); };
+  bench::Arm arm = bench::peer::cub_arm(flags ? "DeviceSelect::Flagged" : "DeviceScan::InclusiveSum", run);
   arm.spoil = [=] { check(cudaMemset(out.get(), 0xFF, count * sizeof(Word))); };
   arm.is_right = [=, &input] {
     Word length = count;

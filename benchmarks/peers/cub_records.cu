@@ -10,21 +10,18 @@
 #include <cub/device/device_partition.cuh>
 #include <cub/device/device_run_length_encode.cuh>
 #include <cub/device/device_select.cuh>
-#include <cub/version.cuh>
 
 #include <map>
 #include <stdexcept>
+#include <type_traits>
 
-#include "peers/peer.hpp"
+#include "peers/cub.hpp"
 
 namespace {
 
 using bench::Case;
+using bench::peer::check;
 using Word = std::uint32_t;
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
 
 __device__ Word random_word(std::uint64_t x) {
   x = (x + 1) * 0x9E3779B97F4A7C15ULL;
@@ -64,19 +61,10 @@ class Timer {
  public:
   Timer(const Case& problem, double seconds) : problem_(problem), seconds_(seconds) {}
 
-  // `run` is a CUB call, which given no storage says how much it needs. Prints the record.
-  bool operator()(const char* arm_name, const char* route, const std::function<cudaError_t(void*, std::size_t&)>& run,
-                  const Array<>& output, const std::function<bool()>& is_right) const {
-    std::size_t bytes = 0;
-    check(run(nullptr, bytes));
-    const Array<char> storage(bytes + 1);
-    cudaDeviceProp device{};
-    check(cudaGetDeviceProperties(&device, 0));
-    const std::string version = std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION);
-    bench::Arm arm;
-    arm.record.words = {{"arm", arm_name}, {"device", device.name}, {"driver", "CUB " + version}, {"route", route}};
-    arm.call = [&] { check(run(storage.data, bytes)); };
-    arm.finish = [] { check(cudaDeviceSynchronize()); };
+  // Prints the record.
+  bool operator()(const char* arm_name, const char* route, const bench::peer::CubCall& run, const Array<>& output,
+                  const std::function<bool()>& is_right) const {
+    bench::Arm arm = bench::peer::cub_arm(route, run, arm_name);
     arm.spoil = [&] { output.set_bytes(0xFF); };
     arm.is_right = is_right;
     return bench::peer::time_arm(arm, problem_, seconds_);
@@ -130,7 +118,7 @@ bool selection(const Case& problem, const Timer& time) {
       output, [&] { return selected.first() == kept && how_many(written, is_placed) == written; });
 }
 
-// Whole numbers below `range`, times `unit`.
+// Whole numbers below `range`, times `unit`. CUB finds a float's bin by a product that rounds, and is held to that.
 template <class Sample, class Level>
 bool histogram(const Case& problem, const Timer& time, Word range, Level unit) {
   const int count = size(problem, "n"), bins = size(problem, "bins");
@@ -142,7 +130,8 @@ bool histogram(const Case& problem, const Timer& time, Word range, Level unit) {
   each(count, [=] __device__(int i) {
     const Word sample = random_word(i) % range;
     in[i] = static_cast<Sample>(sample * unit);
-    atomicAdd(wanted + std::uint64_t{sample} * bins / range, 1);
+    const std::uint64_t exact = std::uint64_t{sample} * bins / range;
+    atomicAdd(wanted + (std::is_floating_point_v<Sample> ? static_cast<std::uint64_t>(in[i] * bins) : exact), 1);
   });
   const auto is_same = [=] __device__(int i) -> bool { return got[i] == wanted[i]; };
   return time(

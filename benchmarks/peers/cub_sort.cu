@@ -4,22 +4,17 @@
 #include <thrust/transform_reduce.h>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_segmented_sort.cuh>
-#include <cub/version.cuh>
 
 #include <memory>
-#include <stdexcept>
 
 #include "harness/sort_case.hpp"
-#include "peers/peer.hpp"
+#include "peers/cub.hpp"
 
 namespace {
 
 using bench::SortCase;
+using bench::peer::check;
 using Word = std::uint32_t;
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
 
 __device__ std::uint64_t mixed(std::uint64_t x) {
   x *= 0x9E3779B97F4A7C15;
@@ -58,7 +53,6 @@ struct Buffers {
       : keys(count), sorted_keys(count), values(count), sorted_values(count), offsets(starts) {}
   thrust::device_vector<Key> keys, sorted_keys;
   thrust::device_vector<Word> values, sorted_values, offsets;
-  thrust::device_vector<char> storage;
 };
 
 template <class Key>
@@ -72,29 +66,17 @@ bench::Arm make_arm(const SortCase& sort) {
   const auto bits = static_cast<int>(sort.bits);
   fill<<<count / 256 + 1, 256>>>(sort, keys, values);
 
-  const auto run = [=](void* storage, std::size_t& bytes) {
+  const auto run = [=, keep_alive = data](void* storage, std::size_t& bytes) {
     if constexpr (sizeof(Key) == sizeof(Word)) {
-      if (!pairs) return check(cub::DeviceRadixSort::SortKeys(storage, bytes, keys, sorted_keys, count, 0, bits));
+      if (!pairs) return cub::DeviceRadixSort::SortKeys(storage, bytes, keys, sorted_keys, count, 0, bits);
       if (segmented) {
-        return check(cub::DeviceSegmentedSort::StableSortPairs(storage, bytes, keys, sorted_keys, values, sorted_values,
-                                                               count, segments, offsets, offsets + 1));
+        return cub::DeviceSegmentedSort::StableSortPairs(storage, bytes, keys, sorted_keys, values, sorted_values,
+                                                         count, segments, offsets, offsets + 1);
       }
     }
-    check(cub::DeviceRadixSort::SortPairs(storage, bytes, keys, sorted_keys, values, sorted_values, count, 0, bits));
+    return cub::DeviceRadixSort::SortPairs(storage, bytes, keys, sorted_keys, values, sorted_values, count, 0, bits);
   };
-  std::size_t bytes = 0;
-  run(nullptr, bytes);
-  data->storage.resize(bytes + 1);
-
-  cudaDeviceProp device{};
-  check(cudaGetDeviceProperties(&device, 0));
-  bench::Arm arm;
-  arm.record.words = {{"arm", "CUB"},
-                      {"device", device.name},
-                      {"driver", "CUB " + std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION)},
-                      {"route", segmented ? "DeviceSegmentedSort" : "DeviceRadixSort"}};
-  arm.call = [=]() mutable { run(data->storage.data().get(), bytes); };
-  arm.finish = [] { check(cudaDeviceSynchronize()); };
+  bench::Arm arm = bench::peer::cub_arm(segmented ? "DeviceSegmentedSort" : "DeviceRadixSort", run);
   arm.spoil = [=] { check(cudaMemcpy(sorted_keys, keys, count * sizeof(Key), cudaMemcpyDefault)); };
   arm.is_right = [=] {  // Only a segment's first key may be below the one before it.
     const thrust::counting_iterator<std::size_t> first(0);

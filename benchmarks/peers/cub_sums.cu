@@ -8,21 +8,16 @@
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_segmented_reduce.cuh>
-#include <cub/version.cuh>
-
-#include <stdexcept>
 
 #include "harness/sums.hpp"
-#include "peers/peer.hpp"
+#include "peers/cub.hpp"
 
 namespace {
 
 using bench::SumsCase;
+using bench::peer::check;
+using bench::peer::cub_arm;
 using Word = std::uint32_t;
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
 
 // The inputs are the steps between random heights, so each sum is a difference of two heights, in any order.
 __device__ int height(std::uint64_t x) {
@@ -46,39 +41,29 @@ bool time_sums(const bench::Case& problem, double seconds) {
   thrust::tabulate(in_vector.begin(), in_vector.end(), [] __device__(int i) -> T { return height(i + 1) - height(i); });
   thrust::upper_bound(offset_vector.begin() + 1, offset_vector.end(), first, first + count, key_vector.begin());
 
-  const char* route = nullptr;
-  const auto run = [&](void* storage, std::size_t& bytes) {
-    if (sums.is_scan && sums.is_segmented()) {
-      route = "DeviceScan::InclusiveSumByKey";
+  bench::Arm arm;
+  if (sums.is_scan && sums.is_segmented()) {
+    arm = cub_arm("DeviceScan::InclusiveSumByKey", [=](void* storage, std::size_t& bytes) {
       return cub::DeviceScan::InclusiveSumByKey(storage, bytes, keys, in, out, count);
-    }
-    if (sums.is_scan) {
-      route = "DeviceScan::InclusiveSum";
+    });
+  } else if (sums.is_scan) {
+    arm = cub_arm("DeviceScan::InclusiveSum", [=](void* storage, std::size_t& bytes) {
       return cub::DeviceScan::InclusiveSum(storage, bytes, in, out, count);
-    }
-    if (sums.lengths == SumsCase::Lengths::runs) {
-      route = "DeviceReduce::ReduceByKey";
+    });
+  } else if (sums.lengths == SumsCase::Lengths::runs) {
+    arm = cub_arm("DeviceReduce::ReduceByKey", [=](void* storage, std::size_t& bytes) {
       return cub::DeviceReduce::ReduceByKey(storage, bytes, keys, unique, in, out, unique + segments,
                                             cuda::std::plus<T>(), count);
-    }
-    if (sums.is_segmented()) {
-      route = "DeviceSegmentedReduce::Sum";
+    });
+  } else if (sums.is_segmented()) {
+    arm = cub_arm("DeviceSegmentedReduce::Sum", [=](void* storage, std::size_t& bytes) {
       return cub::DeviceSegmentedReduce::Sum(storage, bytes, in, out, segments, offsets, offsets + 1);
-    }
-    route = "DeviceReduce::Sum";
-    return cub::DeviceReduce::Sum(storage, bytes, in, out, count);
-  };
-  std::size_t bytes = 0;
-  check(run(nullptr, bytes));
-  thrust::device_vector<char> storage(bytes + 1);
-
-  cudaDeviceProp device{};
-  check(cudaGetDeviceProperties(&device, 0));
-  const std::string version = std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION);
-  bench::Arm arm;
-  arm.record.words = {{"arm", "CUB"}, {"device", device.name}, {"driver", "CUB " + version}, {"route", route}};
-  arm.call = [&] { check(run(storage.data().get(), bytes)); };
-  arm.finish = [] { check(cudaDeviceSynchronize()); };
+    });
+  } else {
+    arm = cub_arm("DeviceReduce::Sum", [=](void* storage, std::size_t& bytes) {
+      return cub::DeviceReduce::Sum(storage, bytes, in, out, count);
+    });
+  }
   arm.spoil = [=] { check(cudaMemset(out, 0x7F, results * sizeof(T))); };
   const bool is_scan = sums.is_scan;
   const auto is_right = [=] __device__(int i) -> bool {
