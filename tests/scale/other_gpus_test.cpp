@@ -130,6 +130,28 @@ TEST_CASE("a GPU with groups of 64 and 16 KiB of local memory keeps the GPU's ke
   CHECK(route() == "gpu/tiled");
 }
 
+TEST_CASE("a histogram's counters and a search's tree leave some local memory to the driver") {
+  for (const cl_ulong local_bytes : {16 << 10, 32 << 10}) {
+    mock::Device device;
+    device.local_bytes = local_bytes;
+    Jobs jobs(device);
+    jobs.histogram(1 << 26, clprim::Type::u32, {20000});
+    jobs.search(1 << 24, 1 << 24);
+    const auto macro = [&](const std::string& name) -> size_t {
+      for (const auto& [source, options] : jobs.driver.tally().builds) {
+        if (const size_t at = options.find(name); at != std::string::npos) {
+          return std::stoul(options.substr(at + name.size()));
+        }
+      }
+      return 0;
+    };
+    for (const size_t words : {macro("-DCOUNTERS="), size_t{1} << macro("-DLEVELS=")}) {
+      CHECK(words > 1);
+      CHECK(words * sizeof(cl_uint) < local_bytes);
+    }
+  }
+}
+
 TEST_CASE("a long product is many launches on a weak GPU, and one on a fast one") {
   const auto launches = [](const mock::Device& device) {
     Jobs jobs(device);

@@ -6,6 +6,7 @@
 
 #include "ops/elements.hpp"
 #include "ops/histogram/bins.hpp"
+#include "ops/tiling/plan.hpp"
 #include "tuning/tuning.hpp"
 
 namespace clprim::detail {
@@ -56,7 +57,7 @@ Plan plan_cpu(const HistogramShape& shape, const DeviceFacts& facts, const Tunin
 
 Plan plan_gpu(const HistogramShape& shape, const DeviceFacts& facts, const Tuning& tuning) {
   const auto counters = [&](std::size_t kib_wanted) {
-    return std::min(kib_wanted * kib, facts.local_memory_bytes) / word;
+    return std::min(kib_wanted * kib, local_room(facts.local_memory_bytes)) / word;
   };
   const std::size_t slots = shape.sample_bytes == 1 ? byte_values : shape.bins;
   Plan plan;

@@ -44,7 +44,7 @@ std::size_t tile_length(const Tiling& plan) { return plan.group * plan.vectors *
 }  // namespace
 
 std::size_t fitting_group(std::size_t wanted, std::size_t item_bytes, const DeviceFacts& facts) {
-  const std::size_t fitting = floor_pow2(facts.promised_local_memory_bytes * 15 / 16 / item_bytes);
+  const std::size_t fitting = floor_pow2(local_room(facts.promised_local_memory_bytes) / item_bytes);
   return std::min({wanted, facts.max_group_size, std::max(fitting, min_gpu_group)});
 }
 

@@ -30,6 +30,9 @@ Tiling plan_compaction(const TilingShape& shape, const DeviceFacts& facts, const
 // Of one launch. If that leaves several chunks, their totals are reduced in turn.
 Tiling plan_reduce(const TilingShape& shape, const DeviceFacts& facts, const Tuning& tuning);
 
+// What a kernel's arrays may take of this much local memory. A driver adds some bytes of its own.
+inline std::size_t local_room(std::size_t local_bytes) { return local_bytes * 15 / 16; }
+
 // Halves a GPU's group until its local memory fits.
 std::size_t fitting_group(std::size_t wanted, std::size_t item_bytes, const DeviceFacts& facts);
 
