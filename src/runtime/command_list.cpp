@@ -5,18 +5,12 @@
 namespace clprim::detail {
 namespace {
 
-cl_mem buffer_of(const Range& range, const Scratch& scratch) {
-  return range.pool == Pool::none ? range.buffer : scratch.buffer(range.pool);
+template <class Place>
+cl_mem buffer_of(const Place& place, const Scratch& scratch) {
+  return place.pool == Pool::none ? place.buffer : scratch.buffer(place.pool);
 }
 
 }  // namespace
-
-void CommandList::add_argument(const Pointer& pointer) {
-  Argument& argument = arguments_.emplace_back();
-  argument.size = sizeof pointer.range.buffer;
-  argument.is_buffer = true;
-  argument.range = pointer.range;
-}
 
 void CommandList::add_argument(const Range& range) {
   add_argument(Pointer{range});
@@ -40,6 +34,7 @@ void CommandList::add_copy(const Range& from, const Range& to, std::size_t bytes
 
 void CommandList::clear() {
   arguments_.clear();
+  scalars_.clear();
   commands_.clear();
   taken_arguments_ = 0;
 }
@@ -48,13 +43,15 @@ void CommandList::set_arguments(const Command& command, const Scratch& scratch) 
   cl_mem stand_in = nullptr;
   for (std::size_t i = command.first_argument; i < command.end_argument && !takes_null_buffers_ && stand_in == nullptr;
        ++i) {
-    stand_in = buffer_of(arguments_[i].range, scratch);
+    stand_in = buffer_of(arguments_[i], scratch);
   }
   for (std::size_t i = command.first_argument; i < command.end_argument; ++i) {
     const Argument& argument = arguments_[i];
-    cl_mem buffer = argument.range.given() ? buffer_of(argument.range, scratch) : stand_in;
-    const void* value = argument.is_buffer ? static_cast<const void*>(&buffer) : argument.bytes.data();
-    check(clSetKernelArg(command.kernel, static_cast<cl_uint>(i - command.first_argument), argument.size, value),
+    const auto index = static_cast<cl_uint>(i - command.first_argument);
+    cl_mem buffer = buffer_of(argument, scratch);
+    if (buffer == nullptr) buffer = stand_in;
+    check(argument.size == 0 ? clSetKernelArg(command.kernel, index, sizeof(cl_mem), &buffer)
+                             : clSetKernelArg(command.kernel, index, argument.size, &scalars_[argument.start]),
           "setting a kernel argument");
   }
 }
@@ -66,7 +63,7 @@ void CommandList::describe(std::string& bytes) const {
     append(command.bytes);
     for (const Launch& launch : command.launches) append(launch);
   }
-  for (const Argument& argument : arguments_) bytes.append(argument.bytes.data(), argument.size);
+  bytes += scalars_;
 }
 
 void CommandList::submit_launches(const Command& command, Submission& submission, bool last) const {

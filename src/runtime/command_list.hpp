@@ -2,8 +2,6 @@
 // not fit therefore costs nothing but a second plan.
 #pragma once
 
-#include <array>
-#include <cstring>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -27,15 +25,13 @@ class CommandList {
   explicit CommandList(bool takes_null_buffers) : takes_null_buffers_(takes_null_buffers) {}
 
   // Arguments gather until add_kernel takes them.
-  void add_argument(const Pointer& pointer);
+  void add_argument(const Pointer& pointer) { arguments_.push_back({0, 0, pointer.range.buffer, pointer.range.pool}); }
   void add_argument(const Range& range);
   template <class Scalar>
   void add_argument(const Scalar& value) {
     static_assert(std::is_trivially_copyable_v<Scalar> && !std::is_pointer_v<Scalar> && !std::is_same_v<Scalar, bool>);
-    static_assert(sizeof value <= sizeof(Argument::bytes));
-    Argument& argument = arguments_.emplace_back();
-    argument.size = sizeof value;
-    std::memcpy(argument.bytes.data(), &value, sizeof value);
+    arguments_.push_back({scalars_.size(), sizeof value, nullptr, Pool::none});
+    scalars_.append(reinterpret_cast<const char*>(&value), sizeof value);
   }
 
   void add_kernel(cl_kernel kernel, std::vector<Launch> launches, bool exceeds_promises);
@@ -49,11 +45,11 @@ class CommandList {
   void describe(std::string& bytes) const;
 
  private:
+  // Some bytes of scalars_, or, with a size of 0, a buffer.
   struct Argument {
-    std::array<char, 192> bytes{};
-    std::size_t size = 0;
-    bool is_buffer = false;
-    Range range;  // If it is a buffer.
+    std::size_t start, size;
+    cl_mem buffer;
+    Pool pool;
   };
   enum class Kind { kernel, fill, copy };
   struct Command {
@@ -72,6 +68,7 @@ class CommandList {
 
   bool takes_null_buffers_;
   std::vector<Argument> arguments_;
+  std::string scalars_;
   std::vector<Command> commands_;
   std::size_t taken_arguments_ = 0;
 };

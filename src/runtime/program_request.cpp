@@ -34,7 +34,8 @@ std::size_t ProgramRequest::hash() const {
 
 bool ProgramRequest::matches(const ProgramKey& key) const {
   const auto same = [](const Define& define, const ProgramKey::Macro& macro) {
-    return define.number == macro.number && define.name == macro.name && define.word == macro.word;
+    return define.number == macro.number && (define.name.data() == macro.name.data() || define.name == macro.name) &&
+           define.word == macro.word;
   };
   return features_.tied() == key.features.tied() && file_ == key.file &&
          std::equal(defines_.begin(), defines_.end(), key.macros.begin(), key.macros.end(), same);
@@ -43,7 +44,7 @@ bool ProgramRequest::matches(const ProgramKey& key) const {
 ProgramKey ProgramRequest::key() const {
   ProgramKey key{std::string(file_), {}, features_};
   for (const Define& define : defines_) {
-    key.macros.push_back({std::string(define.name), define.number, std::string(define.word)});
+    key.macros.push_back({define.name, define.number, std::string(define.word)});
   }
   return key;
 }

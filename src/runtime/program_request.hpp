@@ -11,11 +11,12 @@
 
 namespace clprim::detail {
 
-// A macro for the kernel source: an integer, bool or enum, or a word that outlives the call.
+// A macro for the kernel source. Its name is a literal. Its value is an integer, bool or enum, or a word that outlives
+// the call.
 struct Define {
   template <class Number, class = std::enable_if_t<std::is_integral_v<Number> || std::is_enum_v<Number>>>
-  Define(std::string_view macro, Number value) : name(macro), number(static_cast<long long>(value)) {}
-  Define(std::string_view macro, std::string_view value) : name(macro), word(value) {}
+  Define(const char* macro, Number value) : name(macro), number(static_cast<long long>(value)) {}
+  Define(const char* macro, std::string_view value) : name(macro), word(value) {}
 
   std::string_view name;
   long long number = 0;
@@ -24,7 +25,7 @@ struct Define {
 using Defines = std::vector<Define>;
 
 // A Define of this name is no macro. Its word is OpenCL C of the caller's, which goes before the file.
-inline constexpr std::string_view preamble_name = "preamble";
+inline constexpr const char* preamble_name = "preamble";
 
 enum class Target {
   standard,
@@ -48,7 +49,7 @@ struct Features {
 // A request that owns its text.
 struct ProgramKey {
   struct Macro {
-    std::string name;
+    std::string_view name;
     long long number;
     std::string word;
   };
