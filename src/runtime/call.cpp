@@ -22,12 +22,15 @@ Runtime& open_runtime(Engine& engine, const char* operation) {
 }
 
 bool group_fits(const Extent& group, const Kernel& kernel, const DeviceFacts& facts) {
-  // NVIDIA runs more than a kernel reports, and counts local memory that the kernel did not ask for.
-  if (facts.has(Capability::large_groups) || facts.misreports_kernels)
-    return group.x * group.y * group.z <= facts.max_group_size;
-  return group.x * group.y * group.z <= kernel.group_limit && group.x <= facts.max_group_extent[0] &&
-         group.y <= facts.max_group_extent[1] && group.z <= facts.max_group_extent[2] &&
-         kernel.local_memory_bytes <= facts.local_memory_bytes;
+  const std::size_t items = group.x * group.y * group.z;
+  if (facts.misreports_kernels) return items <= facts.max_group_size;
+  // NVIDIA reports this limit for kernels that run more, and counts local memory that they did not ask for.
+  constexpr std::size_t nominal_limit = 256;
+  if (facts.has(Capability::large_groups)) {
+    return items <= (kernel.group_limit < nominal_limit ? kernel.group_limit : facts.max_group_size);
+  }
+  return items <= kernel.group_limit && group.x <= facts.max_group_extent[0] && group.y <= facts.max_group_extent[1] &&
+         group.z <= facts.max_group_extent[2] && kernel.local_memory_bytes <= facts.local_memory_bytes;
 }
 
 // Then only the launch can show whether it runs.

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "mock/jobs.hpp"
+#include "mock/shapes.hpp"
 
 using mock::Jobs;
 using std::size_t;
@@ -89,6 +89,15 @@ TEST_CASE("an NVIDIA card that builds a large kernel but refuses its launch gets
   jobs.matmul(matrix, 4096);
   CHECK(jobs.engine.last_route() == "mma/tiled+fallback");
   CHECK(jobs.driver.tally().builds.size() == builds);
+}
+
+TEST_CASE("an NVIDIA card that reports a low limit for a kernel is believed") {
+  mock::Device device = mock::nvidia(90);
+  device.kernel_group_limit = 128;
+  Jobs jobs(device);
+  run_everything(jobs);
+  jobs.matmul(mock::zero_weights(512, 256, 4), 4096);
+  CHECK(jobs.engine.last_route().find("+fallback") != std::string::npos);
 }
 
 TEST_CASE("a call whose later launch is refused starts again, unless it may have written over its input") {
