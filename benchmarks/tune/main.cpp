@@ -1,10 +1,13 @@
 // clprim_tune: finds the tuning that suits a device, and writes it to a file. See docs/tuning.md.
 #include <CLI/CLI.hpp>
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <boost/format.hpp>
 
 #include <chrono>
 #include <cmath>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <iostream>
 
@@ -34,6 +37,22 @@ std::string differences(const Tuning& tuning, const Tuning& other, const std::st
     if (tuning.*each.field != other.*each.field) text += str(boost::format(format) % each.name % (tuning.*each.field));
   }
   return text;
+}
+
+// What a file that is about to be written holds for the machine's other devices.
+std::string sections_of_other_devices(const std::string& path, const std::string& device) {
+  std::ifstream file(path);
+  std::string kept, section;
+  bool is_other = false;
+  for (std::string line; std::getline(file, line);) {
+    section += line + '\n';
+    boost::trim(line);
+    if (boost::starts_with(line, "device")) is_other = boost::trim_copy(line.substr(std::strlen("device"))) != device;
+    if (line != "end") continue;
+    if (is_other) kept += section;
+    section.clear();
+  }
+  return kept;
 }
 
 std::vector<bench::Row> chosen_rows(const Options& options) {
@@ -87,6 +106,10 @@ class Tuner {
     progress(fault + ": " + workloads_[workload].name() + ", with" + differences(tuning, built_in_, " %s=%d"));
   }
 
+  void pass_over(const clprim::Error& error, std::size_t workload, const Tuning& tuning) {
+    complain(std::string("passed over (") + error.what() + ")", workload, tuning);
+  }
+
   Trials trials() {
     Trials trials;
     trials.workloads = workloads_.size();
@@ -95,13 +118,18 @@ class Tuner {
         return workloads_[workload].plan(tuning);
       } catch (const clprim::Error& error) {
         if (differences(tuning, start_, "%s%d").empty()) throw;
-        complain(std::string("passed over (") + error.what() + ")", workload, tuning);
+        pass_over(error, workload, tuning);
         return {};
       }
     };
     trials.ratio = [this](std::size_t workload, const Tuning& present, const Tuning& candidate, bool careful) {
-      const Comparison times = checked(workload, present, candidate, careful ? careful_seconds : quick_seconds);
-      return times.second_is_right ? std::optional(times.ratio) : std::nullopt;
+      try {
+        const Comparison times = checked(workload, present, candidate, careful ? careful_seconds : quick_seconds);
+        return times.second_is_right ? std::optional(times.ratio) : std::nullopt;
+      } catch (const clprim::Error& error) {
+        pass_over(error, workload, candidate);
+        return std::optional<double>();
+      }
     };
     trials.go_on = [this](const Tunable& tunable) {
       if (elapsed() >= options_.seconds) return false;
@@ -149,8 +177,9 @@ class Tuner {
     if (options_.print_rows) {
       std::cout << differences(tuned, built_in_, "TUNED(device, \"" + device_.name() + "\", %s, %d)\n");
     }
+    const std::string others = sections_of_other_devices(options_.output, device_.name());
     std::ofstream file(options_.output);
-    if (!(file << tuning_file({device_.name(), device_.driver()}, tuned, built_in_) << std::flush)) {
+    if (!(file << others << tuning_file({device_.name(), device_.driver()}, tuned, built_in_) << std::flush)) {
       throw std::runtime_error("cannot write " + options_.output);
     }
     std::cout << "Wrote " << options_.output << ". Name it in CLPRIM_TUNING, or give it to a workspace.\n";

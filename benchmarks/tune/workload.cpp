@@ -8,8 +8,8 @@
 namespace tune {
 namespace {
 
-// Long enough that the launch is a small part of it, and short enough for many trials.
-constexpr double busy_seconds = 100e-6;
+// Longer than a sort's launches take on a slow driver, and short enough for many trials.
+constexpr double busy_seconds = 300e-6;
 
 // Calls in a row hide what a driver takes to finish a queue, and the quickest of three rounds hides a disturbance.
 bool keeps_busy(const std::function<void()>& call, const cl::CommandQueue& queue) {

@@ -90,9 +90,12 @@ class Programs(unittest.TestCase):
         self.assertRegex(done.stdout, r"(?s)before us +after us.*scan n=5000\n.*geometric mean")
         self.assertIn("ready: scan n=5000", done.stderr)
         self.assertRegex(file.read_text(), r"(?s)^clprim-tuning 1\ndevice .*\ndriver .*\nknn_segments 7\n.*end\n$")
+        other = "clprim-tuning 1\ndevice Another\ndriver 1\nscan_group 64\nend\n"
+        file.write_text(file.read_text() + other)
         again = run("env", f"CLPRIM_TUNING={file}", tuner, "--file", file, "--seconds", 0.001, "scan n=5000")
         self.assertIn("took knn_segments 7", again.stdout)
-        self.assertIn("knn_segments 7", file.read_text())
+        self.assertEqual(file.read_text().count("knn_segments 7"), 1)
+        self.assertIn(other, file.read_text())
         self.assertIn("cannot write", run(tuner, "--file", file / "below").stderr)
 
     def test_ratios_and_crossover(self) -> None:
