@@ -133,6 +133,7 @@ TEST_CASE("text: a row is never dropped for its text") {
   check("Intro\t7\t-2\t30\n## Install\t4\t5\t6\nUsage\t0\t9\t1\n", headings);
   check("# Intro,7,-2,30\n## Install,4,5,6\n#,0,9,1\n", {"# Intro", "## Install", "#"});
   check("name,x,y,z\n1984,7,-2,30\n# Intro,4,5,6\n2001,0,9,1\n", {});
+  check("# 3 by 3\nthe 7 -2 30\nof 4 5 6\nto 0 9 1\n", {"the", "of", "to"});  // A comment of a row's width.
   check("# 7 -2 30\n##ing 4 5 6\n# out 1 1 1\nthe 0 9 1\n", {"#", "##ing", "the"});
   check("\"Hi\t7\t-2\t30\nyou\t4\t5\t6\nthere\"\t0\t9\t1\n", {"\"Hi", "you", "there\""});
   check("\"Hi\" she said\t7\t-2\t30\t\"a\"\n5\" disk\t4\t5\t6\t\"b\tc\"\n'\t0\t9\t1\td\n", {"\"a\"", "b\tc", "d"});

@@ -186,6 +186,10 @@ bool Table::is_row_despite_hash(const Cells& cells, bool is_in_table, bool start
   if (!has_value_from(cells, 1) || is_heading(cells)) return false;
   // Between blanks, a "#" that is a cell too many puts a whole row out of use.
   if (separator_ == blanks ? cells.size() != width : has_value_from(typical_, cells.size())) return false;
+  // There a sentence may also have a row's width by chance, but it has words in place of values.
+  for (size_t i = 1; separator_ == blanks && i < typical_.size(); ++i) {
+    if (values_in(typical_[i]) > 0 && values_in(cells[i]) == 0 && is_word(cells[i])) return false;
+  }
   const bool is_named = !header.empty() && (is_id_name(header[0]) || is_label_name(header[0]));
   return starts_with_text_ || (is_in_table && (starts_with_ids || is_named || is_word(trimmed(cells[0], "# "))));
 }
