@@ -212,7 +212,7 @@ TEST_CASE("a long sort's passes are several launches each on a weak GPU") {
   weak.compute_units = 2;
   CHECK(launches(weak, 0) > 80);
   CHECK(launches(weak, 1000) > launches(weak, 0) + 50);
-  CHECK(launches(mock::nvidia(90), 1000) == 9);
+  CHECK(launches(mock::nvidia(90), 1000) == 3);
 }
 
 TEST_CASE("clvk gets no null buffer, and no launch of more than 65,535 groups") {

@@ -21,14 +21,22 @@ Settings tiny(Settings more = {}) {
   more.insert(more.begin(), {{"sort_group", 64},
                              {"sort_items", 3},
                              {"sort_short_count", 0},
+                             {"sort_one_launch_count", 0},
                              {"sort_one_group_count", 192},
                              {"sort_one_group_items", 3},
                              {"sort_segment_group", 64},
                              {"sort_segment_items", 3},
-                             {"sort_counted_length", 40},
+                             {"sort_merge_items", 2},
                              {"sort_cells_per_unit", 20},
                              {"sort_cpu_alone", 192}});
   return more;
+}
+
+// A workspace of its own, with tiny tiles.
+clprim::detail::Runtime& make_tiny(clprim::Workspace& own) {
+  clprim::detail::Runtime& runtime = *clprim::detail::Access::runtime(clprim::detail::Access::engine(own));
+  for (const auto& [name, value] : tiny()) clprim::detail::set_tunable(*runtime.tuning, name, value);
+  return runtime;
 }
 
 struct Way {
@@ -43,7 +51,10 @@ std::vector<Way> ways() {
   std::vector<Way> found{{"one_group", 190, tiny()},
                          {"two_pass", many, tiny({{"sort_look_back", 0}, {"sort_cpu_split", 0}})}};
   if (family() == "cpu") found.push_back({"split", many, tiny()});
-  if (facts().has(Capability::ordered_groups)) found.push_back({"look_back", many, tiny()});
+  if (facts().has(Capability::ordered_groups)) {
+    found.push_back({"look_back", many, tiny()});
+    found.push_back({"one_launch", many, tiny({{"sort_one_launch_count", many}})});
+  }
   return found;
 }
 
@@ -144,8 +155,7 @@ TEST_CASE("wide values sort in place by short keys, in one copy's scratch") {
   if (small()) return skip("this needs a long input");
   for (const std::size_t bytes : {12, 13}) {
     clprim::Workspace fresh(queue());
-    clprim::detail::Runtime& runtime = *clprim::detail::Access::runtime(clprim::detail::Access::engine(fresh));
-    for (const auto& [name, value] : tiny()) clprim::detail::set_tunable(*runtime.tuning, name, value);
+    make_tiny(fresh);
     Trial trial{mixed_keys(50000, Type::i8), Type::i8};
     trial.options.value_bytes = bytes;
     trial.values_in_place = true;
@@ -185,8 +195,13 @@ TEST_CASE("the device's own tiles sort") {
   if (small() || (family() != "cpu" && !on_a_gpu())) return skip("a CPU's driver is slow to build large tiles");
   for (const Type type : {Type::u32, Type::f64}) {
     for (const std::size_t count : {1000, 4096, 8192, 8193, 70001, 300001}) check_sort({mixed_keys(count, type), type});
-    for (const std::size_t longest : {60, 3000, 100000}) {
+    for (const std::size_t longest : {60, 320, 3000, 100000}) {
       check_sort(segmented(type, 2000000 / longest, longest, 3));
+    }
+    if (!facts().has(Capability::ordered_groups)) continue;
+    for (const std::size_t long_bytes : {0, 1 << 30}) {
+      const Tuned tuned({{"sort_one_launch_count", 0}, {"sort_long_bytes", long_bytes}});
+      CHECK_EQ(check_sort({mixed_keys(300001, type), type}), "look_back");
     }
   }
 }
@@ -222,7 +237,7 @@ TEST_CASE("segments take indices, ranges of bits, wide values and a count on the
 
 TEST_CASE("rows of equal length") {
   const Tuned tuned(tiny());
-  for (const std::size_t length : {1, 5, 41, 192, 193, 700}) {
+  for (const std::size_t length : {1, 5, 41, 64, 65, 192, 193, 700}) {
     Trial trial{mixed_keys((1000 / length + 2) * length, Type::u32)};
     trial.rows = trial.keys.size() / length;
     trial.carried = Carried::indices;
@@ -257,19 +272,24 @@ TEST_CASE("offsets that do not ascend stay within the arrays") {
 }
 
 // PoCL hands work-groups to its threads in order and runs each to its end, which is all that a look-back needs.
-TEST_CASE("the look-back sorts on PoCL's threads too") {
+TEST_CASE("the kernels whose work-groups wait for each other sort on PoCL's threads too") {
   const bool is_pocl =
       cl::Platform(device().getInfo<CL_DEVICE_PLATFORM>()).getInfo<CL_PLATFORM_NAME>() == "Portable Computing Language";
   if (!is_pocl || family() == "cpu") return skip("this needs the GPU kernels on PoCL");
   clprim::Workspace ordered(queue());
-  clprim::detail::Runtime& runtime = *clprim::detail::Access::runtime(clprim::detail::Access::engine(ordered));
+  clprim::detail::Runtime& runtime = make_tiny(ordered);
   runtime.facts.add(Capability::ordered_groups);
-  for (const auto& [name, value] : tiny()) clprim::detail::set_tunable(*runtime.tuning, name, value);
-  for (const unsigned end_bit : {32U, 17U, 32U}) {
-    Trial trial{mixed_keys(9001, Type::u32, end_bit)};
-    trial.options.end_bit = end_bit;
-    trial.live = 8000 + 30 * end_bit;
-    CHECK_EQ(check_sort(trial, ordered), "look_back");
+  for (const std::string taken : {"look_back", "one_launch"}) {
+    for (const unsigned end_bit : {32U, 17U, 32U}) {
+      Trial trial{mixed_keys(9001, Type::u32, end_bit)};
+      trial.options.end_bit = end_bit;
+      trial.live = 8000 + 30 * end_bit;
+      CHECK_EQ(check_sort(trial, ordered), taken);
+    }
+    runtime.tuning->sort_one_launch_count = 9001;
+  }
+  for (const std::size_t longest : {40, 2500}) {
+    CHECK_EQ(check_sort(segmented(Type::u32, 80, longest, 9), ordered), "segments");
   }
 }
 

@@ -14,10 +14,6 @@ typedef uint16 key_lanes;
 typedef int16 place_lanes;
 #endif
 
-// The two sets of arrays that passes take turns to write, ending with the first before the output.
-#define SPARE_PARAMETERS \
-  RANGE(element_t, odd_keys), RANGE(unit_t, odd_values), RANGE(element_t, even_keys), RANGE(unit_t, even_values)
-
 INLINE value_t value_at(Arrays arrays, size_t position) {
   return arrays.has_values ? load_value(arrays.values, position) : position;
 }
@@ -80,42 +76,33 @@ INLINE void sort_by_counting(Arrays arrays, Span span, SortJob job) {
   }
 }
 
-INLINE void sort_span(Arrays ends, Span span, SortJob job, SPARE_PARAMETERS) {
+INLINE void sort_span(Arrays ends, Span span, SortJob job, Spares spares) {
   if (span.end - span.begin <= COUNTED_LENGTH) return sort_by_counting(ends, span, job);
-  Arrays arrays = ends;
   for (uint pass = 0; pass < job.passes; ++pass) {
-    const uint left = job.passes - 1 - pass;
-    arrays.to_keys = left == 0 ? ends.to_keys : left % 2 != 0 ? START(odd_keys) : START(even_keys);
-    arrays.to_values = left == 0       ? ends.to_values
-                       : left % 2 != 0 ? odd_values + odd_values_offset * UNITS
-                                       : even_values + even_values_offset * UNITS;
-    arrays.writes_keys = left != 0 || ends.writes_keys;
+    const Arrays arrays = arrays_of_pass(pass, job, ends, spares);
     const Digit digit = digit_of_pass(job, pass);
     uint places[RADIX];
     count_span(arrays.keys, span, digit, places);
     totals_to_places(places, span.begin);
     scatter_span(arrays, span, digit, places, span.end - 1);
-    arrays.keys = arrays.to_keys, arrays.values = arrays.to_values, arrays.has_values = true;
   }
 }
-#define SORT_SPAN(span)                                                                                    \
-  sort_span(OPEN_ARRAYS(), span, job, odd_keys, odd_keys_offset, odd_values, odd_values_offset, even_keys, \
-            even_keys_offset, even_values, even_values_offset)
 
 // A whole array is one row.
 KERNEL(1) sort_segments(SORT_PARAMETERS, SEGMENT_PARAMETERS, SPARE_PARAMETERS) {
   const Segments segments = OPEN_SEGMENTS();
+  const Spares spares = OPEN_SPARES();
   const uint group = (uint)group_index(0);
   prepare_cells(group, job.groups, job, segments, work);
   const uint last = find_segment(stripe_goal(group + 1, job, segments), 1, segments);
   for (uint segment = find_segment(stripe_goal(group, job, segments), 1, segments); segment < last; ++segment) {
     const Span span = span_of(start_of(segment, segments), start_of(segment + 1, segments));
-    if (span.begin < span.end && span.end - span.begin <= job.step) SORT_SPAN(span);
+    if (span.begin < span.end && span.end - span.begin <= job.step) sort_span(OPEN_ARRAYS(), span, job, spares);
   }
 }
 
 KERNEL(1) count_cells(SORT_PARAMETERS, global uint* work) {
-  Cell cell = open_cell(job, work, KEY_COUNT());
+  Cell cell = open_cell((uint)group_index(0), job, work, KEY_COUNT());
   for (Span segment; next_segment(&segment, true, job, &cell);) {
     uint totals[RADIX];
     count_span(keys + job.keys_offset, piece_of(segment, &cell), digit_of_pass(job, job.pass), totals);
@@ -127,7 +114,7 @@ KERNEL(1) count_cells(SORT_PARAMETERS, global uint* work) {
 KERNEL(1) scatter_cells(SORT_PARAMETERS, global uint* work, RANGE(uint, starts)) {
   const Arrays arrays = OPEN_ARRAYS();
   const Digit digit = digit_of_pass(job, job.pass);
-  Cell cell = open_cell(job, work, KEY_COUNT());
+  Cell cell = open_cell((uint)group_index(0), job, work, KEY_COUNT());
   const bool writes_starts = GIVEN(starts) && cell.index == 0;
   for (uint d = 0; writes_starts && d <= RADIX; ++d) START(starts)[d] = cell.count;
   for (Span segment; next_segment(&segment, false, job, &cell);) {

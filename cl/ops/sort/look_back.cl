@@ -5,30 +5,31 @@
 // Counts add up in any order, and a tile has RADIX of them. So each item follows its own digit's chain of one-word
 // states: the tree of grid/look_back.clh would take four times the scratch, and a group's reduction for every digit.
 #include "ops/sort/histogram.clh"
+#include "ops/sort/phases.clh"
 #include "ops/sort/tile.clh"
 
 // A state holds a tile's own count, or where the next tile's keys of that digit go. Every pass writes every state, so
 // one bit tells this pass's from the last one's. STATES_AT_ONCE rows before the first tile's are read, and never used.
 #define EVEN_PASS (1U << 31)
 #define INCLUSIVE (1U << 30)
-#define MOST_SPINS (1U << 26)
 
 INLINE uint stamp_of(uint pass) { return pass % 2 == 0 ? EVEN_PASS : 0; }
 
-// Also clears the states. `totals` starts as zeros.
-KERNEL(GROUP) total_digits(SORT_PARAMETERS, global uint* work, RANGE(uint, totals)) {
-  local uint histogram[RADIX * COLUMNS];
-  const uint count = KEY_COUNT(), group = (uint)group_index(0), tiles = (count + TILE - 1) / TILE;
-  const uint share = (tiles + job.groups - 1) / job.groups, first = min(group * share, tiles);
-  const uint end = min(first + share, tiles), passes = 1U << (32 - clz(job.passes - 1));
-  if (first == end) return;
-  global uint* states = work + job.work_offset + STATES_AT_ONCE * RADIX;
+// The totals have a row for each digit, and a column for each pass, up to a power of two.
+INLINE uint columns_of(SortJob job) { return 1U << (32 - clz(job.passes - 1)); }
+
+// The `group`th of job.groups totals its share of the keys, and clears their states. `totals` starts as zeros.
+INLINE void total_share(uint group, uint count, const global element_t* keys, SortJob job, global uint* states,
+                        global uint* totals, local uint* histogram) {
+  const uint tiles = (count + TILE - 1) / TILE, share = (tiles + job.groups - 1) / job.groups;
+  const uint first = min(group * share, tiles), end = min(first + share, tiles);
+  const uint passes = columns_of(job);
   for (uint i = first * RADIX + local_index(); i < end * RADIX; i += GROUP) states[i] = 0;
 
-  count_span(job, passes, keys + job.keys_offset, span_of(first * TILE, min(end * TILE, count)), histogram);
+  count_span(job, passes, keys, span_of(min(first * TILE, count), min(end * TILE, count)), histogram);
   for (uint i = local_index(); i < passes * RADIX; i += GROUP) {
     const uint pass = i & (passes - 1), digit = i >> (31 - clz(passes));
-    if (pass < job.passes) atomic_add(totals + totals_offset + i, counted(histogram, digit, pass, passes));
+    if (pass < job.passes) atomic_add(totals + i, counted(histogram, digit, pass, passes));
   }
 }
 
@@ -48,38 +49,36 @@ INLINE uint look_back(const volatile global uint* state, uint stamp) {
     }
     state -= taken * RADIX;
     done = before >= INCLUSIVE;
-#if PTX
-    if (++spins == MOST_SPINS) abort_kernel();  // A failed event is better than a hung device.
-#endif
+    count_spin(&spins);
   }
   return before - INCLUSIVE;
 }
 
-TILE_KERNEL scatter_tiles(SORT_PARAMETERS, global uint* work, RANGE(uint, totals)) {
-  DECLARE_STAGING(staging);
-  local uint shifts[RADIX], scratch[GROUP_SCRATCH];
-  const uint count = KEY_COUNT(), tile = (uint)group_index(0), first = tile * TILE;
-  if (first >= count) return;
-  const uint length = min(count - first, (uint)TILE), stamp = stamp_of(job.pass);
-  const Arrays arrays = OPEN_ARRAYS();
-  const Digit digit = digit_of_pass(job, job.pass);
+INLINE void scatter_tile(uint tile, uint pass, uint count, Arrays arrays, SortJob job, global uint* states,
+                         global uint* totals, local uint* staging, local uint* shifts, local uint* scratch) {
+  const uint first = tile * TILE, length = min(count - first, (uint)TILE), stamp = stamp_of(pass);
+  const Digit digit = digit_of_pass(job, pass);
   const bool has_digit = local_index() < RADIX;
-  volatile global uint* state = work + job.work_offset + (STATES_AT_ONCE + tile) * RADIX + local_index();
-
-  // The first tile turns the totals into each digit's first place, and leaves zeros for the next call.
-  uint place = 0, all;
-  if (tile == 0) {
-    global uint* total = totals + totals_offset + (local_index() << (32 - clz(job.passes - 1))) + job.pass;
-    if (has_digit) place = *total, *total = 0;
-    place = group_scan_sum(place, scratch, &all);
-  }
+  volatile global uint* state = states + tile * RADIX + local_index();
 
   key_t own_keys[ITEMS];
   value_t own_values[ITEMS];
   uint ranks[ITEMS];
   load_keys(own_keys, arrays, first, length);
-  prefetch_values(arrays, first, count);
-  prefetch_tile(arrays.keys, sizeof(element_t), first + (ulong)PREFETCH * TILE, count);
+  if (!ONE_LAUNCH) {
+    const uint ahead = min(first + PREFETCH * TILE, count);
+    prefetch_values(arrays, first, length);
+    prefetch_keys(arrays, ahead, min(count - ahead, (uint)TILE));
+  }
+
+  // The first tile turns the totals into each digit's first place, and leaves zeros for the next call.
+  uint place = 0, all;
+  if (tile == 0) {
+    global uint* total = totals + local_index() * columns_of(job) + pass;
+    if (has_digit) place = *total, *total = 0;
+    place = group_scan_sum(place, scratch, &all);
+  }
+
   UNROLLED(i, ITEMS) ranks[i] = digit_in(own_keys[i], digit);
   const uint total = count_digits(ranks, length, staging);
   if (has_digit) *state = stamp | (tile == 0 ? INCLUSIVE + place : 0) + total;
@@ -97,3 +96,45 @@ TILE_KERNEL scatter_tiles(SORT_PARAMETERS, global uint* work, RANGE(uint, totals
   local_barrier();
   write_tile(length, arrays, digit, shifts, count - 1, staging);
 }
+
+#define FIRST_STATE (work + job.work_offset + STATES_AT_ONCE * RADIX)
+
+#if ONE_LAUNCH
+
+// A short array's launches would take longer to enqueue than to run. So they are phases of one, each of job.groups
+// work-groups. The count of those that are done follows the totals, and the last clears it.
+TILE_KERNEL sort_tiles(SORT_PARAMETERS, global uint* work, RANGE(uint, totals), SPARE_PARAMETERS) {
+  DECLARE_STAGING(staging);
+  local uint shifts[RADIX], scratch[GROUP_SCRATCH];
+  const uint count = KEY_COUNT(), tile = (uint)group_index(0) % job.groups, phase = (uint)group_index(0) / job.groups;
+  const Spares spares = OPEN_SPARES();
+  SEEK(totals);
+  global uint* done = totals + RADIX * columns_of(job);
+  if (local_index() == 0 && phase != 0) await_parts(done, phase * job.groups);
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  if (phase == 0) {
+    total_share(tile, count, keys + job.keys_offset, job, FIRST_STATE, totals, staging);
+  } else if (tile * TILE < count) {
+    const Arrays arrays = arrays_of_pass(phase - 1, job, OPEN_ARRAYS(), spares);
+    scatter_tile(tile, phase - 1, count, arrays, job, FIRST_STATE, totals, staging, shifts, scratch);
+  }
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  if (local_index() == 0 && count_in(done, 1) == (job.passes + 1) * job.groups) *done = 0;
+}
+
+#else
+
+KERNEL(GROUP) total_digits(SORT_PARAMETERS, global uint* work, RANGE(uint, totals)) {
+  local uint histogram[RADIX * COLUMNS];
+  total_share((uint)group_index(0), KEY_COUNT(), keys + job.keys_offset, job, FIRST_STATE, START(totals), histogram);
+}
+
+TILE_KERNEL scatter_tiles(SORT_PARAMETERS, global uint* work, RANGE(uint, totals)) {
+  DECLARE_STAGING(staging);
+  local uint shifts[RADIX], scratch[GROUP_SCRATCH];
+  const uint count = KEY_COUNT(), tile = (uint)group_index(0);
+  if (tile * TILE >= count) return;
+  scatter_tile(tile, job.pass, count, OPEN_ARRAYS(), job, FIRST_STATE, START(totals), staging, shifts, scratch);
+}
+
+#endif

@@ -1,107 +1,50 @@
 // Sorts the segments that fit a tile. A work-group takes as many of its stripe's segments at a time as fill one, and
-// marks their borders in a bitmap. If all are tiny, each key counts those of its segment that go before it. Otherwise
-// the whole batch is sorted by key, and then by the number of its segment.
-#include "ops/sort/local_pass.clh"
+// sorts that batch: with MERGES in a small tile, and otherwise by digits in a large one.
+//
+// Where segments may have any length, both run. The merges go through each stripe until a segment is longer than half
+// their tile, and leave the rest of it to the digits.
 #include "ops/sort/segments.clh"
+#if MERGES
+#include "ops/sort/batch_by_merges.clh"
+#else
+#include "ops/sort/batch_by_digits.clh"
+#endif
 
-typedef key_t whole_t;
-INLINE bool precedes_whole(key_t a, key_t b) { return a < b; }
-#define ORDER whole
-#include "group/merge.clh"
+// This item's segment of those from `first` on, if it is before `last`.
+INLINE Span own_segment(uint first, uint last, Segments segments) {
+  const uint segment = first + min(local_index(), last - first);
+  return span_of(start_of(segment, segments), start_of(segment + (segment < last), segments));
+}
 
-#define BORDER_WORDS (TILE / 32 + 1)
-#define READ_AT_ONCE 4
-
-// Marks the ends of the segments from `first` on that fit the tile. found[0] becomes the segment after the last of
-// them, and found[1] their greatest length.
-INLINE void mark_borders(uint first, uint last, uint begin, Segments segments, local uint* borders, local uint* found) {
+// Marks the segments from `first` on that fit the tile, and start at `begin`. `own` is the own_segment of those.
+INLINE void mark_batch(Span own, uint first, uint last, uint begin, Segments segments, local Batch* batch) {
+  const uint room = min((uint)TILE, segments.elements - begin);
   uint after = 0, longest = 0;
-  bool fits = true;
-  for (uint own = local_index(); fits; own += READ_AT_ONCE * GROUP) {
-    Span spans[READ_AT_ONCE];
-    UNROLLED(i, READ_AT_ONCE) {
-      const uint segment = first + min(own + i * GROUP, last - first - 1);
-      spans[i] = span_of(start_of(segment, segments) - begin, start_of(segment + 1, segments) - begin);
-    }
-    UNROLLED(i, READ_AT_ONCE) {
-      fits &= own + i * GROUP < last - first && spans[i].begin <= spans[i].end && spans[i].end <= TILE;
-      if (fits) after = first + own + i * GROUP + 1, longest = max(longest, spans[i].end - spans[i].begin);
-      if (fits && spans[i].begin < spans[i].end) atomic_or(borders + spans[i].end / 32, 1U << spans[i].end % 32);
-    }
-    fits &= last - first - own > READ_AT_ONCE * GROUP;
+  bool fits = local_index() < last - first;
+  while (fits) {
+    const Span span = span_of(own.begin - begin, own.end - begin);
+    fits = span.begin <= span.end && span.end <= room;
+    if (fits) after = first + local_index() + 1, longest = max(longest, span.end - span.begin);
+    if (fits && span.begin < span.end) mark_segment(span, batch);
+    fits &= last - first - local_index() > GROUP;
+    first += GROUP;
+    if (fits) own = own_segment(first, last, segments);
   }
-  if (after != 0) atomic_max(found, after), atomic_max(found + 1, longest);
-}
-
-INLINE uint bits_through(uint slot) { return (2U << slot % 32) - 1; }
-
-INLINE Span segment_around(uint slot, const local uint* borders) {
-  uint low = slot / 32, high = low;
-  uint below = borders[low] & bits_through(slot), above = borders[low] & ~bits_through(slot);
-  while (below == 0) below = borders[--low];
-  while (above == 0) above = borders[++high];
-  return span_of(32 * low + 31 - clz(below), 32 * high + lowest_bit(above));
-}
-
-// A tag goes with each key: the number of its segment, from 0, above the slot that it came from.
-INLINE void sort_by_digits(key_t keys[ITEMS], value_t tags[ITEMS], uint count, bool wanted, SortJob job,
-                           const local uint* borders, local uint* numbers, local uint* staging, local uint* scratch) {
-  uint marked;
-  const uint in_own_word = local_index() < BORDER_WORDS ? popcount(borders[local_index()]) : 0;
-  numbers[local_index()] = group_scan_sum(in_own_word, scratch, &marked);
-  local_barrier();
-  if (wanted) UNROLLED(i, ITEMS) {
-      const uint slot = ranked_slot(i);
-      tags[i] = (numbers[slot / 32] + popcount(borders[slot / 32] & bits_through(slot)) - 1) << 16 | slot;
-    }
-  const uint passes = wanted ? job.passes + (32 - clz(marked - 2) + RADIX_BITS - 1) / RADIX_BITS : 0;
-  for (uint pass = 0; pass < passes; ++pass) {
-    const Digit digit = digit_of_pass(job, pass);
-    uint digits[ITEMS];
-    if (pass < job.passes) {
-      UNROLLED(i, ITEMS) digits[i] = digit_in(keys[i], digit);
-    } else {
-      UNROLLED(i, ITEMS) digits[i] = ((uint)tags[i] >> 16 + (pass - job.passes) * RADIX_BITS) % RADIX;
-    }
-    local_pass(keys, tags, true, digits, count, staging, scratch);
-  }
-}
-
-// No barrier depends on which way is taken, or PoCL 3.1's compiler would crash.
-INLINE void sort_batch(Arrays arrays, uint begin, uint count, bool counts, SortJob job, const local uint* borders,
-                       local uint* numbers, local uint* staging, local uint* scratch) {
-  key_t keys[ITEMS];
-  value_t tags[ITEMS], values[ITEMS];
-  load_keys(keys, arrays, begin, count);
-  sort_by_digits(keys, tags, count, !counts, job, borders, numbers, staging, scratch);
-  load_values(values, arrays, begin, count);
-  if (counts) {
-    UNROLLED(i, ITEMS) staged_keys(staging)[ranked_slot(i)] = whole_key(keys[i], job);
-  } else if (VALUE_BYTES != 0) {
-    UNROLLED(i, ITEMS) staged_values(staging)[ranked_slot(i)] = values[i];
-  }
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);  // The output may be the input.
-  if (counts) {
-    UNROLLED(i, ITEMS) if (holds_key(i, count)) {
-      const Span segment = segment_around(ranked_slot(i), borders);
-      const uint place = rank_by_counting_whole(staged_keys(staging), segment.begin, segment.end, ranked_slot(i));
-      store_pair(arrays, begin + place, keys[i], values[i]);
-    }
-  } else {
-    UNROLLED(i, ITEMS) if (holds_key(i, count)) {
-      store_pair(arrays, (size_t)begin + ranked_slot(i), keys[i], staged_values(staging)[tags[i] & 0xFFFF]);
-    }
-  }
+  if (after != 0) atomic_max(&batch->after, after), atomic_max(&batch->longest, longest);
 }
 
 TILE_KERNEL sort_segments(SORT_PARAMETERS, SEGMENT_PARAMETERS) {
   DECLARE_STAGING(staging);
-  local uint borders[BORDER_WORDS], numbers[GROUP], scratch[GROUP_SCRATCH], stripe[2], found[2];
+  local Batch batch;
+  local uint stripe[2];
   const Arrays arrays = OPEN_ARRAYS();
   const Segments segments = OPEN_SEGMENTS();
   const uint group = (uint)group_index(0);
-  // The searches run side by side, in different sub-groups.
-  if (local_index() < 2) {
+  const uint rest_at = job.long_at - 2 * (job.groups - group);  // The first and the end of what the merges leave.
+  const bool both_run = segments.has_offsets && job.cells != 0;
+  if (both_run && !MERGES) {
+    if (local_index() < 2) stripe[local_index()] = work[job.work_offset + rest_at + local_index()];
+  } else if (local_index() < 2) {  // The searches run side by side, in different sub-groups.
     stripe[local_index()] = find_segment(stripe_goal(group + local_index(), job, segments), 1, segments);
   } else if (local_index() >= GROUP / 2) {
     prepare_cells((local_index() - GROUP / 2) * job.groups + group, GROUP / 2 * job.groups, job, segments, work);
@@ -110,22 +53,30 @@ TILE_KERNEL sort_segments(SORT_PARAMETERS, SEGMENT_PARAMETERS) {
 
   uint first = stripe[0];
   const uint last = stripe[1];
+  if (MERGES && both_run && local_index() < 2) work[job.work_offset + rest_at + local_index()] = last;
   bool more = first < last;
   if (!more) return;
+  uint begin = start_of(first, segments);
+  Span own = own_segment(first, last, segments);
   do {
-    const uint begin = start_of(first, segments);
-    prefetch_tile(arrays.keys, sizeof(element_t), begin, segments.elements);
-    prefetch_values(arrays, begin, segments.elements);
-    if (local_index() < BORDER_WORDS) borders[local_index()] = local_index() == 0;
-    if (local_index() < 2) found[local_index()] = 0;
+    clear_batch(&batch);
     local_barrier();
-    mark_borders(first, last, begin, segments, borders, found);
+    mark_batch(own, first, last, begin, segments, &batch);
     local_barrier();
 
-    const uint after = found[0], longest = found[1], count = after != 0 ? start_of(after, segments) - begin : 0;
-    sort_batch(arrays, begin, count, longest <= COUNTED_LENGTH, job, borders, numbers, staging, scratch);
+    const uint after = MERGES && batch.longest > TILE / 2 ? 0 : batch.after;
+    const bool stops = MERGES && both_run && after == 0;
+    if (stops && local_index() == 0) work[job.work_offset + rest_at] = first;
     first = max(after, first + 1);  // A long segment is passed over.
-    more = first < last;
+    const uint end = start_of(first, segments), count = after != 0 ? end - begin : 0;
+
+    // The next batch is fetched while this one is sorted. It is likely as long.
+    own = own_segment(first, last, segments);
+    prefetch_keys(arrays, end, min(count, segments.elements - end));
+    prefetch_values(arrays, end, min(count, segments.elements - end));
+    sort_batch(arrays, begin, count, job, &batch, staging);
+    begin = end;
+    more = first < last && !stops;
     local_barrier();
   } while (more);
 }

@@ -3,7 +3,7 @@
 #define SORT_JOB_H
 
 // The cells whose counts are also summed into one row. See cl/ops/sort/cells.clh.
-enum { SORT_BLOCK_CELLS = 16 };
+enum { SORT_BLOCK_CELLS = 32 };
 
 typedef struct {
   ulong infinity, flip;  // The KeyOrder.

@@ -66,9 +66,10 @@ class Launches {
       case Route::one_group:
         on_cpu() ? segments({}) : launch(one_group_program(), "sort_tile", 1, request_.to);
         return family + "/one_group";
+      case Route::one_launch:
       case Route::look_back:
         look_back();
-        return family + "/look_back";
+        return family + (plan_.route == Route::one_launch ? "/one_launch" : "/look_back");
       case Route::two_pass:
         carve_tables(false);
         passes_by_cells(plan_.passes);
@@ -84,7 +85,7 @@ class Launches {
 
   void build() const {
     if (plan_.route == Route::one_group) one_group_program();
-    if (plan_.route == Route::look_back) look_back_program();
+    if (plan_.route == Route::look_back || plan_.route == Route::one_launch) look_back_program();
     if (plan_.route == Route::two_pass) two_pass_program();
   }
 
@@ -126,19 +127,29 @@ class Launches {
   }
 
   Built one_group_program() const { return program("ops/sort/one_group.cl", plan_.short_tile); }
-  Built two_pass_program() const { return program("ops/sort/two_pass.cl", plan_.tile); }
+  Built two_pass_program() const {
+    return program("ops/sort/two_pass.cl", plan_.tile, {{"ONE_LAUNCH", plan_.drawing_groups != 0}});
+  }
   Built look_back_program() const {
-    return program("ops/sort/look_back.cl", plan_.tile, {{"STATES_AT_ONCE", call_.tuning().sort_states_at_once}});
+    return program(
+        "ops/sort/look_back.cl", plan_.tile,
+        {{"STATES_AT_ONCE", call_.tuning().sort_states_at_once}, {"ONE_LAUNCH", plan_.route == Route::one_launch}});
   }
 
   // For a kernel that starts with SORT_PARAMETERS.
   template <class... Values>
   void launch(const Built& built, const char* kernel, std::size_t groups, const Pairs& to, const Values&... more) {
+    launch_phases(built, kernel, groups, 1, to, more...);
+  }
+  template <class... Values>
+  void launch_phases(const Built& built, const char* kernel, std::size_t groups, std::size_t phases, const Pairs& to,
+                     const Values&... more) {
     job_.groups = u32(groups);
     const Pointer keys = bind(from_.keys, job_.keys_offset), values = bind(from_.values, job_.values_offset);
     const Pointer to_keys = bind(to.keys, job_.to_keys_offset), to_values = bind(to.values, job_.to_values_offset);
-    call_.launch(built.program, kernel, Grid::groups({groups}, {built.group}).with_work(built.work), job_, keys, values,
-                 to_keys, to_values, Pointer{request_.count.on_device}, more...);
+    call_.launch(built.program, kernel,
+                 Grid::groups({phases * groups}, {built.group}).with_work(static_cast<double>(phases) * built.work),
+                 job_, keys, values, to_keys, to_values, Pointer{request_.count.on_device}, more...);
   }
 
   // Passes take turns between a copy and the output. An output that cannot be read back needs a second copy.
@@ -161,7 +172,11 @@ class Launches {
     const Built built = look_back_program();
     const Pointer states =
         bind(call_.scratch((call_.tuning().sort_states_at_once + plan_.cells) * plan_.radix(), word), job_.work_offset);
-    const Range totals = call_.zeroed(ceil_pow2(plan_.passes) * plan_.radix(), word);
+    const Range totals = call_.zeroed(ceil_pow2(plan_.passes) * plan_.radix() + 1, word);  // And a counter.
+    if (plan_.route == Route::one_launch) {
+      return launch_phases(built, "sort_tiles", plan_.cells, plan_.passes + 1, request_.to, states, totals, odd_.keys,
+                           odd_.values, even_.keys, even_.values);
+    }
     launch(built, "total_digits", plan_.stripes, {}, states, totals);
     for (job_.pass = 0; job_.pass < plan_.passes; from_ = output_of(job_.pass++)) {
       launch(built, "scatter_tiles", plan_.cells, output_of(job_.pass), states, totals);
@@ -171,17 +186,22 @@ class Launches {
   // The tables of cl/ops/sort/cells.clh. The launch for short segments clears the sums, if there is one.
   void carve_tables(bool segmented) {
     const std::size_t row = plan_.radix(), rows = plan_.cells * row;
-    job_.heads_at = u32(plan_.passes * (plan_.cells / SORT_BLOCK_CELLS) * row);
-    job_.tails_at =
-        job_.heads_at + u32(segmented ? rows : 0);  // A whole array's only tail is in the cell with no head.
-    job_.long_at = segmented ? job_.tails_at + u32(rows) : 0;
-    const std::size_t long_words = segmented ? 2 * ceil_div(shape_.count, plan_.step) : 0;
+    const std::size_t sum_rows = plan_.passes * (plan_.cells / SORT_BLOCK_CELLS);
+    job_.heads_at = u32((sum_rows + (plan_.drawing_groups != 0 ? 1 : 0)) * row);  // That row ends in two counters.
+    // A whole array's only tail is in the cell with no head. Segments add two words for each stripe, and for each step.
+    job_.tails_at = job_.heads_at + u32(segmented ? rows : 0);
+    job_.long_at = segmented ? job_.tails_at + u32(rows + 2 * plan_.stripes) : 0;
+    const std::size_t long_words = segmented ? 2 * (plan_.stripes + ceil_div(shape_.count, plan_.step)) : 0;
     work_ = bind(call_.scratch(job_.tails_at + rows + long_words, word), job_.work_offset);
     if (!segmented && job_.heads_at != 0) call_.fill(work_.range, job_.heads_at, 0);
   }
 
   void passes_by_cells(std::size_t passes, const Range& starts = {}) {
     const Built built = two_pass_program();
+    if (plan_.drawing_groups != 0) {
+      return launch(built, "sort_cells", plan_.drawing_groups, request_.to, work_, odd_.keys, odd_.values, even_.keys,
+                    even_.values);
+    }
     for (job_.pass = 0; job_.pass < passes; from_ = output_of(job_.pass++)) {
       if (plan_.cells > 1) launch(built, "count_cells", plan_.cells, {}, work_);
       const Pairs& to = output_of(job_.pass);
@@ -191,15 +211,21 @@ class Launches {
   }
 
   void segments(const std::optional<Segmentation>& segments) {
-    Built built = program("ops/sort/short_segments.cl", plan_.short_tile,
-                          {{"COUNTED_LENGTH", call_.tuning().sort_counted_length}});
-    built.work = segments_work(shape_, plan_);
     if (plan_.cells != 0) carve_tables(true);
     const Pointer offsets{segments ? segments->offsets : Range{}},
         count{segments ? segments->count.on_device : Range{}};
-    on_cpu() ? launch(built, "sort_segments", plan_.stripes, request_.to, offsets, count, work_, odd_.keys, odd_.values,
-                      even_.keys, even_.values)
-             : launch(built, "sort_segments", plan_.stripes, request_.to, offsets, count, work_);
+    const auto sort_short = [&](const Tile& tile, bool merges, const auto&... spares) {
+      Built built = program("ops/sort/short_segments.cl", tile, {{"MERGES", merges}});
+      built.work = segments_work(shape_, plan_);
+      launch(built, "sort_segments", plan_.stripes, request_.to, offsets, count, work_, spares...);
+    };
+    if (on_cpu()) {
+      sort_short({}, false, odd_.keys, odd_.values, even_.keys, even_.values);
+    } else {
+      const bool all_merge = shape_.longest <= plan_.merge_tile.length() / 2;
+      if (all_merge || (offsets.range.given() && plan_.cells != 0)) sort_short(plan_.merge_tile, true);
+      if (!all_merge) sort_short(plan_.short_tile, false);
+    }
     if (plan_.cells != 0) passes_by_cells(plan_.passes);
   }
 

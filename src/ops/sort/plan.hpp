@@ -19,11 +19,12 @@ struct SortShape {
 };
 
 enum class Route {
-  one_group,  // One launch, of one work-group.
-  look_back,  // A launch for the totals, and one for each pass.
-  two_pass,   // Two launches for each pass.
-  split,      // On a CPU: one such pass for the highest digit, whose runs are then sorted as segments.
-  segments,   // A launch for the short segments, and then two for each pass if there may be long ones.
+  one_group,   // One launch, of one work-group.
+  one_launch,  // A look_back whose launches are phases of one.
+  look_back,   // A launch for the totals, and one for each pass.
+  two_pass,    // Two launches for each pass.
+  split,       // On a CPU: one such pass for the highest digit, whose runs are then sorted as segments.
+  segments,    // One or two launches for the short segments, and then the passes if there may be long ones.
 };
 
 // The keys that a work-group holds at once.
@@ -39,10 +40,12 @@ struct Plan {
   Route route = Route::one_group;
   std::size_t radix_bits = 8;
   std::size_t passes = 1, digit_bits = 8;
-  Tile short_tile, tile;    // Of one group or the short segments, and of the passes over memory.
-  std::size_t stripes = 1;  // Work-groups for the short segments.
-  std::size_t cells = 0;    // Work-groups for a pass over memory.
-  std::size_t step = 0;     // See SortJob.
+  Tile short_tile, tile;           // Of one group or the short segments, and of the passes over memory.
+  Tile merge_tile;                 // Of the shortest segments. It is no longer than short_tile.
+  std::size_t stripes = 1;         // Work-groups for the short segments.
+  std::size_t cells = 0;           // Work-groups for a pass over memory.
+  std::size_t drawing_groups = 0;  // If not 0, this many draw the cells of all passes in one launch.
+  std::size_t step = 0;            // See SortJob.
 
   std::size_t radix() const { return std::size_t{1} << radix_bits; }
 };
