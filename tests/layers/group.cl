@@ -30,9 +30,8 @@ KERNEL(GROUP) test_sort(global uint* keys, uint count, global uint* ranks) {
   local_barrier();
   group_sort_upper(sorted, count);
   for (uint slot = local_index(); slot < count; slot += GROUP) keys[slot] = sorted[slot];
-  barrier(CLK_GLOBAL_MEM_FENCE);
   for (uint slot = local_index(); slot < count; slot += GROUP) {
     ranks[2 * slot] = rank_in_local_run_upper(sorted, count, sorted[slot], false);
-    ranks[2 * slot + 1] = rank_in_global_run_upper(keys, count, sorted[slot], true);
+    ranks[2 * slot + 1] = rank_in_local_run_upper(sorted, count, sorted[slot], true);
   }
 }

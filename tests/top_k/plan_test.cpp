@@ -80,8 +80,10 @@ TEST_CASE("top_k plans: a GPU's plan keeps what its kernels assume") {
       if (plan.method == Method::short_rows) REQUIRE_LE(84 * plan.group.size, facts.local_memory_bytes);
       REQUIRE((plan.groups_per_row == 1 || facts.has(Capability::ptx)));
       if (plan.method == Method::select || plan.method == Method::filter_merge) REQUIRE_GE(plan.most, shape.k + 8);
-      if (plan.method != Method::select) continue;
-      REQUIRE_LE(plan.most + 16, plan.group.capacity());
+      if (plan.method == Method::select) REQUIRE_LE(plan.most + 16, plan.group.capacity());
+      const bool merges = plan.method == Method::merge || plan.method == Method::filter_merge;
+      if (merges) REQUIRE_LE(plan.chunk_length, plan.group.capacity());
+      if (plan.method != Method::select && !merges) continue;
       REQUIRE_LE(plan.group.tile_loads, plan.group.items);
       REQUIRE_LE(8 * plan.group.capacity() + 20 * plan.group.size + 384, facts.local_memory_bytes);
     }

@@ -26,22 +26,27 @@ std::vector<Route> routes() {
     return cpu;
   }
   const std::pair no_pyramid{"top_k_row_passes", 0}, pyramid{"top_k_row_passes", 1024};
+  const std::pair merged{"top_k_most_merged", 1 << 20}, unmerged{"top_k_most_merged", 0};
+  const std::pair no_filter{"top_k_least_blocks_per_k", 64};
   const std::size_t too_many = plans::select_groups(test::facts(), test::tuning()).back().capacity();
-  std::vector<Route> gpu{{"short_rows", {11, 200, 8}, {{"top_k_most_sharers", 64}, {"top_k_usual_item_columns", 8}}},
-                         {"select", {3, 200, 70}, {no_pyramid}},
-                         {"select", {2, 901, 220}, {no_pyramid, {"top_k_crowded_bucket", 0}}},
-                         {"select", {1, too_many + 999, too_many / 2}, {no_pyramid}},
-                         {"pyramid", {2, 8001, 50}, {pyramid, {"top_k_rows_to_fill_unit", 0}}},
-                         {"two_pass_pyramid", {1, 30001, 50}, {pyramid, {"top_k_one_launch_bytes", 0}}},
-                         {"merge", {1, too_many + 999, too_many}, {{"top_k_most_merged", 1 << 20}}},
-                         {"sort", {2, too_many + 999, too_many}, {{"top_k_most_merged", 0}}},
-                         {"threshold_sort",
-                          {2, 3 * too_many + 999, too_many},
-                          {{"top_k_most_merged", 0}, {"top_k_most_sorted_columns", 0}}},
-                         {"filter_merge",
-                          {test::small() ? 1U : 2U, (test::small() ? 17 : 70) * too_many + 3, too_many},
-                          {pyramid, {"top_k_least_blocks_per_k", 2}, {"top_k_filter_cost", 0}}}};
-  if (test::family() == "nvidia") gpu.push_back({"split_pyramid", {1, 70001, 50}, {pyramid}});
+  std::vector<Route> gpu{
+      {"short_rows", {11, 200, 8}, {{"top_k_most_sharers", 64}, {"top_k_usual_item_columns", 8}}},
+      {"select", {3, 200, 70}, {no_pyramid}},
+      {"select", {2, 901, 220}, {no_pyramid, {"top_k_crowded_bucket", 0}}},
+      {"select", {1, too_many + 999, too_many / 2}, {no_pyramid}},
+      {"pyramid", {2, 8001, 50}, {pyramid, {"top_k_rows_to_fill_unit", 0}}},
+      {"two_pass_pyramid", {1, 30001, 50}, {pyramid, {"top_k_one_launch_bytes", 0}}},
+      {"merge", {2, too_many + 999, too_many}, {merged}},
+      {"merge", {1, 9 * too_many + 5, too_many + 7}, {merged, no_filter, {"top_k_crowded_bucket", 0}}},
+      {"sort", {2, too_many + 999, too_many}, {unmerged}},
+      {"threshold_sort", {2, 3 * too_many + 999, too_many}, {unmerged, {"top_k_most_sorted_columns", 0}, no_filter}},
+      {"filter_merge",
+       {test::small() ? 1U : 2U, (test::small() ? 17 : 70) * too_many + 3, too_many},
+       {pyramid, {"top_k_least_blocks_per_k", 2}, {"top_k_filter_cost", 0}}}};
+  if (test::family() == "nvidia") {
+    gpu.push_back({"split_pyramid", {1, 70001, 50}, {pyramid}});
+    gpu.push_back({"select", {test::facts().compute_units + 1, 2999, 1500}, {no_pyramid}});
+  }
   return gpu;
 }
 

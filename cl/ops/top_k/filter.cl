@@ -5,7 +5,8 @@
 
 #include "ops/top_k/descend.clh"
 
-// `lists` is [rows][2][capacity]. A row's first list ends up with its candidates' columns, padded with NO_ROW.
+// `lists` is [rows][2][capacity]. A row's first list ends up with its candidates' columns, and its second starts
+// with their count.
 KERNEL(GROUP) filter_rows(ROW_PARAMETERS, global element_t* pyramids, RANGE(uint, lists), uint capacity) {
   local Shared shared;
   const index_t row = group_index(0);
@@ -15,5 +16,5 @@ KERNEL(GROUP) filter_rows(ROW_PARAMETERS, global element_t* pyramids, RANGE(uint
 
   const Level base = row_level(open_row(job, input, lengths, row));
   const uint count = descend(&shared, open_pyramid(job, pyramids, row), base, own, job.k, job.most).count;
-  for (uint slot = count + local_index(); slot < capacity; slot += GROUP) own.indices[slot] = NO_ROW;
+  if (local_index() == 0) own.indices[capacity] = count;
 }

@@ -2,61 +2,19 @@
 #define LIST_SPACE local
 #define LIST_FENCE CLK_LOCAL_MEM_FENCE
 
+#include "ops/top_k/bucket_sort.clh"
 #include "ops/top_k/descend.clh"
 
-#define DISTINCT_KEYS
-#include "group/sort.clh"
-
-// Turns the candidates' columns into entries, grouped by bucket. Each bucket's word is left holding where it starts.
-INLINE Span group_by_bucket(local Shared* shared, Row row, Candidates candidates, uint crowded) {
-  const uint item = local_index();
-  entry_t entries[ITEMS];
-  uint2 extremes = NO_EXTREMES;
-  UNROLLED(nth, ITEMS) {
-    const uint slot = nth * GROUP + item;
-    entries[nth] = slot < candidates.count ? entry_at(row, shared->list.indices[slot]) : NO_ENTRY;
-  }
-  UNROLLED(nth, ITEMS) {
-    if (nth * GROUP + item < candidates.count) extremes = widen(extremes, entry_key(entries[nth]));
-  }
-  const Span span = group_span(shared, extremes, candidates.limit, row.length);
-
-  local uint* words = bucket_words(shared);
-  uint places[ITEMS];
-  UNROLLED(nth, ITEMS) {
-    places[nth] = nth * GROUP + item < candidates.count ? atomic_inc(words + bucket_of(span, entries[nth])) : 0;
-  }
-  local_barrier();
-  const uint4 counts = shared->buckets[item];
-  if (max(max(counts.x, counts.y), max(counts.z, counts.w)) > crowded) atomic_or(&shared->crowded, 1);
-  shared->buckets[item] = bucket_starts(shared, counts);
-  if (item == 0) words[BUCKETS] = candidates.count;
-  local_barrier();
-  UNROLLED(nth, ITEMS) if (nth * GROUP + item < candidates.count) {
-    shared->list.entries[words[bucket_of(span, entries[nth])] + places[nth]] = entries[nth];
-  }
-  local_barrier();
-  return span;
-}
-
-// A candidate's place is its bucket's start plus the better entries in that bucket. Merging alone would add 4 us at
-// k = 400 on an H200, and 20 at k = 2,051.
 INLINE void sort_and_write(local Shared* shared, Row row, Candidates candidates, Results results, const TopKJob* job) {
-  const uint k = job->k;
-  const Span span = group_by_bucket(shared, row, candidates, job->crowded);
-  const bool crowded = shared->crowded != 0;
-  group_sort_entry(shared->list.entries, crowded ? candidates.count : 0);
-
+  const Scale scale = group_by_bucket(shared, row, candidates, job->crowded);
   for (uint slot = local_index(); slot < candidates.count; slot += GROUP) {
-    const entry_t entry = shared->list.entries[slot];
-    local const uint* bucket = bucket_words(shared) + bucket_of(span, entry);
-    const uint first = crowded ? slot : bucket[0], end = crowded ? slot : bucket[1];
-    if (first >= k) break;
-    const uint place = rank_by_counting_entry(shared->list.entries, first, end, slot);
-    if (place < k) write_result(results, row, place, entry_index(entry));
+    const uint column = entry_index(shared->list.entries[slot]);
+    const element_t value = row.elements[column];  // It arrives while the place is counted.
+    const uint place = sorted_place(shared, scale, slot, job->k);
+    if (place < job->k) store_result(results, place, column, value);
   }
-  for (uint slot = candidates.count + get_local_id(0); slot < k; slot += GROUP) {
-    write_result(results, row, slot, NO_ROW);
+  for (uint slot = candidates.count + local_index(); slot < job->k; slot += GROUP) {
+    store_result(results, slot, NO_ROW, (element_t)results.padding);
   }
 }
 

@@ -15,8 +15,8 @@ typedef struct {
   uint tiles, groups;  // A row's tiles that select.cl summarizes, and the groups that share them.
   uint crowded;        // Past this many entries in a bucket, select.cl merges.
 
-  uint chunks;  // The groups of threshold.cl that share a row.
-  uint kept;    // The entries of a row that it leaves to the sort: k, or all.
+  uint chunks;  // The groups that share a row.
+  uint kept;    // For a large k, the entries of a row that are sorted.
 } TopKJob;
 
 #endif

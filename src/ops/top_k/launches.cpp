@@ -24,9 +24,12 @@ Define width(Type type) { return {"KEY_BITS", 8 * bytes_of(type)}; }
 
 Program& stream_program(Call& call, Type type) { return call.program("ops/top_k/cpu.cl", {width(type)}); }
 
-Program& group_program(Call& call, const char* file, Type type, const GroupShape& group) {
-  return call.program(file,
-                      {width(type), {"GROUP", group.size}, {"ITEMS", group.items}, {"TILE_LOADS", group.tile_loads}});
+Program& group_program(Call& call, std::string_view file, Type type, const GroupShape& group) {
+  Defines defines{width(type), {"GROUP", group.size}, {"ITEMS", group.items}, {"TILE_LOADS", group.tile_loads}};
+  if (file == merge_file) defines.emplace_back("WAYS", call.tuning().top_k_merge_ways);
+  constexpr std::size_t unit_registers = 65536;  // NVIDIA's, the only GPUs that run groups this large.
+  if (group.size > 256) defines.emplace_back("MOST_REGISTERS", unit_registers / call.tuning().top_k_resident_items);
+  return call.program(file, defines);
 }
 
 // Everything but the offsets and the rows, which change with the batch.
@@ -89,7 +92,7 @@ class Batch {
         return merge(filter());
       case Method::threshold:
       case Method::sort:
-        return keep_and_sort();
+        return sort(keep());
     }
   }
 
@@ -143,25 +146,24 @@ class Batch {
 
   void merge(const Range& lists) {
     const Program& merging = program(merge_file, plan_.group);
-    const std::size_t group = plan_.group.size, run = plan_.group.capacity(), k = shape_.k;
-    const cl_ulong places = plan_.places;
+    const std::size_t places = plan_.places, ways = call_.tuning().top_k_merge_ways;
     Range sorted = entries(rows_ * places), spare = entries(rows_ * places);
-    launch(merging, "sort_runs", Grid::groups({places / run, rows_}, {group}), lists, sorted, places);
-    for (std::size_t spacing = run; spacing < places; spacing *= 2) {
-      const Extent count{ceil_div(std::min(spacing, k), group), ceil_div(places, spacing), rows_};
-      call_.launch(merging, "merge_runs", Grid::groups(count, {group}), sorted, spare, places, cl_ulong{spacing},
-                   u32(k));
+    launch(merging, "sort_runs", Grid::groups({plan_.chunks, rows_}, {plan_.group.size}), lists, sorted);
+    for (std::size_t spacing = plan_.chunk_length;; spacing *= ways) {
+      const Extent count{ceil_div(std::min(spacing, shape_.k), min_gpu_group), ceil_div(places, spacing), rows_};
+      launch(merging, "merge_runs", Grid::groups(count, {min_gpu_group}), values_, indices_, sorted,
+             count.y <= ways ? Range{} : spare, u32(spacing));
+      if (count.y <= ways) return;
       std::swap(sorted, spare);
     }
-    launch(merging, "write_run", Grid::groups({ceil_div(k, group), rows_}, {group}), values_, indices_, sorted, places);
   }
 
-  void keep_and_sort() {
+  // Each row's keys within its threshold, if it has one, and their columns.
+  Pairs keep() {
     const Program& keeping = program(threshold_file, plan_.group);
-    const std::size_t group = plan_.group.size, kept = rows_ * plan_.places;
-    const Grid chunks = Grid::groups({plan_.chunks, rows_}, {group});
+    const Grid chunks = Grid::groups({plan_.chunks, rows_}, {plan_.group.size});
     Range histograms, totals;
-    if (plan_.method == Method::threshold) {
+    if (plan_.method != Method::sort) {
       const std::size_t passes = digit_passes(shape_.type), words = rows_ * passes << digit_bits;
       histograms = call_.scratch(words, sizeof(cl_uint));
       totals = call_.scratch(rows_ * plan_.chunks, sizeof(cl_uint2));
@@ -169,22 +171,24 @@ class Batch {
       for (cl_uint pass = 0; pass < passes; ++pass) launch(keeping, "count_digits", chunks, histograms, pass);
       launch(keeping, "count_kept", chunks, histograms, totals);
     }
-    const Range keys = call_.scratch(kept, bytes_of(shape_.type)), columns = call_.scratch(kept, sizeof(cl_uint));
-    launch(keeping, "list_kept", chunks, histograms, totals, keys, columns);
-    record_sort(call_, facts_, sort_of({keys, columns}));
-    launch(keeping, "write_sorted", Grid::groups({ceil_div(shape_.k, group), rows_}, {group}), values_, indices_,
-           columns);
+    const std::size_t count = rows_ * plan_.places;
+    const Pairs kept{call_.scratch(count, bytes_of(shape_.type)), call_.scratch(count, sizeof(cl_uint))};
+    launch(keeping, "list_kept", chunks, histograms, totals, kept.keys, kept.values);
+    return kept;
   }
 
-  SortRequest sort_of(const Pairs& lists) const {
+  void sort(const Pairs& kept) {
     constexpr std::array<Type, 4> unsigned_types{Type::u8, Type::u16, Type::u32, Type::u64};
     SortRequest request;
     request.type = unsigned_types[log2_of(bytes_of(shape_.type))];
     request.count = {rows_ * plan_.places, {}};
     if (rows_ > 1) request.segments = {{rows_, {}}, {}, plan_.places};
-    request.from = request.to = lists;
+    request.from = request.to = kept;
     request.keys_in_place = request.values_in_place = true;
-    return request;
+    record_sort(call_, facts_, request);
+    const std::size_t group = plan_.group.size;
+    launch(program(threshold_file, plan_.group), "write_sorted",
+           Grid::groups({ceil_div(shape_.k, group), rows_}, {group}), values_, indices_, kept.values);
   }
 
   Call& call_;
@@ -214,13 +218,14 @@ void build_top_k(Call& call, const DeviceFacts& facts, Type type) {
   }
   using namespace top_k;
   if (bytes_of(type) == 8) {
-    group_program(call, threshold_file, type, plain_group(facts, call.tuning()));
+    group_program(call, threshold_file, type, threshold_group(facts, call.tuning()));
     build_sort(call, facts, Type::u64, sizeof(cl_uint));
     return;
   }
   for (const GroupShape& group : select_groups(facts, call.tuning())) group_program(call, select_file, type, group);
-  for (const char* file : {short_rows_file, summarize_file, merge_file})
+  for (const char* file : {short_rows_file, summarize_file})
     group_program(call, file, type, plain_group(facts, call.tuning()));
+  group_program(call, merge_file, type, select_groups(facts, call.tuning()).back());
   group_program(call, filter_file, type, filter_group(facts, call.tuning()));
 }
 

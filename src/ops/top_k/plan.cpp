@@ -17,9 +17,10 @@ constexpr std::size_t scratch_input_share = 5;
 constexpr std::size_t scratch_allowance = 12 * mib;
 constexpr std::size_t large_k_allowance = 256 * mib;
 
-constexpr std::size_t stream_step = 64;        // Columns that cpu.cl appends between two looks at a list's size.
-constexpr std::size_t list_alignment = 8;      // Entries in a vector of 16 keys, as which its lists also serve.
-constexpr std::size_t filter_turns_per_k = 8;  // A generous bound on one item's loops in filter.cl.
+constexpr std::size_t stream_step = 64;         // Columns that cpu.cl appends between two looks at a list's size.
+constexpr std::size_t list_alignment = 8;       // Entries in a vector of 16 keys, as which its lists also serve.
+constexpr std::size_t filter_turns_per_k = 8;   // A generous bound on one item's loops in filter.cl.
+constexpr std::size_t threshold_launches = 12;  // With those of the sort.
 
 // The levels share the bits evenly, and the lower ones take the remainder.
 std::size_t level_shift(std::size_t level, std::size_t levels, std::size_t total_bits) {
@@ -34,6 +35,8 @@ struct Planner {
 
   std::size_t lanes() const { return std::min(vector_bytes / bytes_of(shape.type), most_lanes); }
   std::size_t input_bytes() const { return shape.rows * shape.columns * bytes_of(shape.type); }
+  std::size_t unit_elements() const { return ceil_div(shape.rows * shape.columns, facts.compute_units); }
+  bool suits_one_launch() const { return unit_elements() * bytes_of(shape.type) <= tuning.top_k_one_launch_bytes; }
   std::size_t tile_elements(const GroupShape& group) const { return group.size * group.tile_loads * lanes(); }
   bool rows_fill_device() const { return shape.rows >= tuning.top_k_rows_to_fill_unit * facts.compute_units; }
 
@@ -89,20 +92,23 @@ struct Planner {
   bool has_few_tiles() const { return shape.columns <= 2 * tile_elements(plain); }
 
   // A selection is mostly steps that wait on one another. Small groups overlap them best, if they have little to read.
+  // A large one takes each step soonest, if it has a unit to itself.
   GroupShape choose_group() const {
-    const auto [small, usual, large] = select_groups(facts, tuning);
-    const bool reads_little = has_few_tiles() || input_bytes() > tuning.top_k_one_launch_bytes;
+    const auto [small, usual, roomy, large] = select_groups(facts, tuning);
+    const bool reads_little = has_few_tiles() || !suits_one_launch();
     const bool suits_small = shape.columns <= small.capacity() || (reads_little && rows_fill_device());
-    return suits_small && holds_k(small) ? small : holds_k(usual) ? usual : large;
+    if (suits_small && holds_k(small)) return small;
+    if (shape.rows > facts.compute_units) return holds_k(usual) ? usual : roomy;
+    const bool suits_large = large.size > usual.size && shape.k > tuning.top_k_most_usual_k && !has_few_tiles();
+    return holds_k(usual) && !suits_large ? usual : large;
   }
 
-  Builder choose_builder(const GroupShape& group) const {
+  Builder choose_builder() const {
     if (has_few_tiles()) return Builder::own_group;
-    if (input_bytes() > tuning.top_k_one_launch_bytes) return Builder::own_launch;
+    if (!suits_one_launch()) return Builder::own_launch;
     if (rows_fill_device()) return Builder::own_group;
     if (facts.has(Capability::ptx)) return Builder::last_arrival;
-    const bool beats_launch = shape.columns <= tuning.top_k_tiles_per_launch * tile_elements(group);
-    return beats_launch ? Builder::own_group : Builder::own_launch;
+    return shape.columns <= tuning.top_k_launch_cost ? Builder::own_group : Builder::own_launch;
   }
 
   // `total_bits` is log2 of the elements under an entry of the top level.
@@ -139,7 +145,7 @@ struct Planner {
         log2_of(std::min(tile_elements(building), shape.columns / (tuning.top_k_least_blocks_per_k * shape.k)));
     const std::size_t least_block_bits = log2_of(2 * lanes());
     // Each compute unit writes level 1 for this many elements before a descent can start.
-    const std::size_t summarized = std::min(shape.columns, shape.rows * shape.columns / facts.compute_units);
+    const std::size_t summarized = std::min(shape.columns, unit_elements());
 
     std::size_t best_levels = 0, best_bits = 0, best_cost = tuning.top_k_row_passes * shape.columns;
     for (std::size_t levels = 1; levels <= Pyramid::max_levels; ++levels) {
@@ -158,7 +164,7 @@ struct Planner {
     plan.group = choose_group();
     plan.most = std::min(plan.group.capacity() - max_ragged, 2 * shape.k + 32);
     plan.crowded = tuning.top_k_crowded_bucket;
-    const Builder builder = choose_builder(plan.group);
+    const Builder builder = choose_builder();
     plan.pyramid = choose_pyramid(plan.group, builder);
     plan.builder = plan.pyramid.levels == 0 ? Builder::none : builder;
     if (plan.builder == Builder::last_arrival) {
@@ -170,59 +176,70 @@ struct Planner {
     return plan;
   }
 
-  // One group filters a row, which pays where it reads little of the row, or has other rows beside it.
-  Plan merge() const {
+  Plan merge(std::size_t places) const {
     Plan plan;
     plan.method = Method::merge;
-    plan.group = plain;
-    plan.places = round_up(shape.columns, plain.capacity());
-
-    const bool few_turns = facts.max_loop_turns == 0 || shape.k <= facts.max_loop_turns / filter_turns_per_k;
-    if (shape.columns < tuning.top_k_least_blocks_per_k * shape.k || !few_turns) return plan;
-    plan.filter = filter_group(facts, tuning);
-    plan.pyramid = choose_pyramid(plan.filter, Builder::own_launch);
-    if (plan.pyramid.levels == 0 && shape.rows < tuning.top_k_rows_to_filter_whole) return plan;
-
-    plan.method = Method::filter_merge;
-    plan.builder = plan.pyramid.levels == 0 ? Builder::none : Builder::own_launch;
-    plan.places = round_up(shape.k + shape.k / 4 + max_ragged, plain.capacity());
-    plan.most = plan.places - max_ragged;
+    plan.group = select_groups(facts, tuning).back();
+    plan.crowded = tuning.top_k_crowded_bucket;
+    plan.places = places;
+    plan.chunk_length = std::min(ceil_div(places, tuning.top_k_merge_ways), plan.group.capacity());
+    plan.chunks = ceil_div(places, plan.chunk_length);
     return plan;
   }
 
+  Plan filter() const {
+    const std::size_t most = shape.k + shape.k / 4;
+    Plan plan = merge(most + max_ragged);
+    plan.method = Method::filter_merge;
+    plan.most = most;
+    plan.filter = filter_group(facts, tuning);
+    plan.pyramid = choose_pyramid(plan.filter, Builder::own_launch);
+    plan.builder = plan.pyramid.levels == 0 ? Builder::none : Builder::own_launch;
+    return plan;
+  }
+
+  // Keeping a little more than k saves the last digits on most data.
   Plan threshold() const {
     Plan plan;
     const bool keeps_all = shape.columns <= std::max(2 * shape.k, tuning.top_k_most_sorted_columns);
     plan.method = keeps_all ? Method::sort : Method::threshold;
-    plan.group = plain;
-    plan.places = keeps_all ? shape.columns : shape.k;
+    plan.group = threshold_group(facts, tuning);
+    plan.places = keeps_all ? shape.columns : std::min(shape.columns, shape.k + shape.k / 32 + 32);
     const std::size_t wanted = ceil_div(tuning.top_k_chunks_per_unit * facts.compute_units, shape.rows);
-    plan.chunk_length = round_up(ceil_div(shape.columns, wanted), plain.capacity());
+    plan.chunk_length = round_up(ceil_div(shape.columns, wanted), plan.group.capacity());
     plan.chunks = ceil_div(shape.columns, plan.chunk_length);
     return plan;
   }
 
-  // A filter's time grows with k, and a threshold's with the columns, which it reads several times. They take turns
-  // where the two are equal. Without a filter, merging pays for as long as the threshold's launches outnumber its own.
-  Plan large_k() const {
-    const Plan merging = merge();
-    if (merging.method == Method::merge) {
-      return shape.rows * shape.columns <= tuning.top_k_most_merged ? merging : threshold();
-    }
+  // One group filters a row, in a time that grows with k. That pays where it reads little of the row, or has other rows
+  // beside it. A threshold takes all groups, several launches, and as many reads of the row.
+  bool suits_filter() const {
+    if (shape.columns < tuning.top_k_least_blocks_per_k * shape.k) return false;
+    if (facts.max_loop_turns != 0 && shape.k > facts.max_loop_turns / filter_turns_per_k) return false;
+    if (filter().pyramid.levels == 0 && shape.rows < tuning.top_k_rows_to_filter_whole) return false;
     const std::size_t filter_cost = tuning.top_k_filter_cost * shape.k * ceil_div(shape.rows, facts.compute_units);
-    const std::size_t reads = digit_passes(shape.type) + 1;
-    const std::size_t threshold_cost =
-        tuning.top_k_threshold_cost + reads * (shape.rows * shape.columns / facts.compute_units);
-    return filter_cost <= threshold_cost ? merging : threshold();
+    const std::size_t read_cost = (digit_passes(shape.type) + 1) * unit_elements() / tuning.top_k_chunks_per_unit;
+    return filter_cost <= read_cost + threshold_launches * tuning.top_k_launch_cost;
+  }
+
+  // Merging moves every entry once in each of its launches.
+  bool suits_merging_all() const {
+    std::size_t moved = unit_elements();
+    for (std::size_t runs = merge(shape.columns).chunks; runs > tuning.top_k_merge_ways;) {
+      runs = ceil_div(runs, tuning.top_k_merge_ways);
+      moved += unit_elements();
+    }
+    return moved <= tuning.top_k_most_merged;
   }
 
   Plan on_gpu() const {
     if (bytes_of(shape.type) == 8) return threshold();
     if (suits_short_rows()) return short_rows();
-    return holds_k(select_groups(facts, tuning).back()) ? select() : large_k();
+    if (holds_k(select_groups(facts, tuning).back())) return select();
+    return suits_filter() ? filter() : suits_merging_all() ? merge(shape.columns) : threshold();
   }
 
-  // A sort takes a second copy of what it sorts.
+  // Either sort takes a second copy of what it sorts.
   std::size_t scratch_for_row(const Plan& plan) const {
     const std::size_t key_bytes = bytes_of(shape.type), index_bytes = sizeof(cl_uint);
     if (plan.method == Method::threshold || plan.method == Method::sort) {
@@ -243,20 +260,27 @@ GroupShape plain_group(const DeviceFacts& facts, const Tuning& tuning) {
           4};
 }
 
-std::array<GroupShape, 3> select_groups(const DeviceFacts& facts, const Tuning& tuning) {
+std::array<GroupShape, 4> select_groups(const DeviceFacts& facts, const Tuning& tuning) {
   // Beside the candidates, local memory holds five words for each item, and a few more.
   const auto fitting_items = [&](std::size_t size) {
-    return (facts.local_memory_bytes - 384 - 20 * size) / (sizeof(cl_ulong) * size);
+    return (facts.local_memory_bytes - std::min(384 + 20 * size, facts.local_memory_bytes)) / (sizeof(cl_ulong) * size);
   };
   const std::size_t plain = plain_group(facts, tuning).size;
   std::size_t size = std::max(plain, std::min(tuning.top_k_large_group, facts.max_group_size));
   while (fitting_items(size) < 4) size /= 2;
   const std::size_t wanted = std::min(tuning.top_k_most_item_candidates, tuning.top_k_most_candidates / size);
-  return {{{min_gpu_group, 4, 4}, {plain, 4, 4}, {size, std::clamp<std::size_t>(wanted, 4, fitting_items(size)), 4}}};
+  const std::size_t items = std::clamp<std::size_t>(wanted, 4, fitting_items(size));
+  // As many candidates, in a group that leaves room on its unit for another.
+  const std::size_t halves = size >= tuning.top_k_resident_items ? 2 : 1;
+  return {{{min_gpu_group, 4, 4}, {plain, 4, 4}, {size / halves, items * halves, 4}, {size, items, 4}}};
 }
 
 GroupShape filter_group(const DeviceFacts& facts, const Tuning& tuning) {
   return {select_groups(facts, tuning).back().size, 1, 1};
+}
+
+GroupShape threshold_group(const DeviceFacts& facts, const Tuning& tuning) {
+  return {plain_group(facts, tuning).size, tuning.top_k_threshold_items, 1};
 }
 
 Plan make_plan(const TopK& shape, const DeviceFacts& facts, const Tuning& tuning) {

@@ -67,8 +67,8 @@ struct Plan {
   std::size_t groups_per_row = 1;            // select
   std::size_t most = 0;                      // select, filter: candidates that a level may keep.
   std::size_t crowded = 0;                   // select: the most entries in a bucket that are sorted by counting.
-  std::size_t places = 0;                    // merge: entries sorted for a row. threshold and sort: those kept.
-  std::size_t chunks = 0, chunk_length = 0;  // threshold, sort: a row's parts, one for each work-group.
+  std::size_t places = 0;                    // For a large k: the entries that are sorted for a row.
+  std::size_t chunks = 0, chunk_length = 0;  // And the parts, one for each work-group, of the row or of those.
 
   std::size_t batch_rows = 0;  // Rows are done this many at a time, to bound the scratch.
 };
@@ -85,9 +85,10 @@ Plan make_plan(const TopK& shape, const DeviceFacts& facts, const Tuning& tuning
 // The route's name without its family.
 std::string route_name(const Plan& plan);
 
-// The groups of select.cl, smallest first; that of filter.cl; and that of the other GPU kernels.
-std::array<GroupShape, 3> select_groups(const DeviceFacts& facts, const Tuning& tuning);
+// The groups of select.cl, smallest first; those of filter.cl and threshold.cl; and that of the other GPU kernels.
+std::array<GroupShape, 4> select_groups(const DeviceFacts& facts, const Tuning& tuning);
 GroupShape filter_group(const DeviceFacts& facts, const Tuning& tuning);
+GroupShape threshold_group(const DeviceFacts& facts, const Tuning& tuning);
 GroupShape plain_group(const DeviceFacts& facts, const Tuning& tuning);
 
 }  // namespace clprim::detail::top_k
