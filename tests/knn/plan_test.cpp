@@ -114,7 +114,7 @@ TEST_CASE("knn plan: blocks shrink as k grows") {
 TEST_CASE("knn plan: the queries and the ring fit local memory at every dim") {
   const DeviceFacts facts = nvidia(90);
   for (std::size_t dim = 32; dim <= 8192; dim += 32) {
-    for (const std::size_t queries : {5, 65, 200, 1024}) {
+    for (const std::size_t queries : {17, 65, 200, 1024}) {
       const SearchShape shape = shape_of(100000, dim, queries, 10, facts);
       const Scoring scoring = plan_search(shape, facts).scoring;
       REQUIRE(scoring.scorer == Scorer::wgmma);
@@ -124,6 +124,17 @@ TEST_CASE("knn plan: the queries and the ring fit local memory at every dim") {
       CHECK_LE(staying * dim + scoring.stages * scoring.stage_chunks * stage_vectors * chunk_bytes,
                facts.local_memory_bytes);
     }
+  }
+}
+
+TEST_CASE("knn plan: every level of a fused finish fits a small local memory") {
+  DeviceFacts facts;
+  facts.local_memory_bytes = 16 * kib;
+  for (std::size_t k = 1; k <= Finish::max_k; ++k) {
+    const SearchPlan plan = plan_search(shape_of(300000, 128, 1, k, facts), facts);
+    if (plan.finish.group_size == 0) continue;
+    CHECK_LE(k * plan.finish.run_blocks, plan.finish.max_candidates);
+    CHECK_LE(k * plan.block_rows / (plan.keeps_octets ? octet_rows : 1), plan.finish.max_candidates);
   }
 }
 

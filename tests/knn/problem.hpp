@@ -145,7 +145,7 @@ inline std::vector<Scorer> scorers(bool bits) {
   };
   std::vector<Scorer> all{{stream, 1, from(never, never)}, {tiled, test::small() ? 9U : 35U, from(1, never)}};
   if (!test::small()) {
-    all.push_back({stream, 7, from(never, never, {{"knn_stream_group", 128}})});
+    all.push_back({stream, 7, from(never, never, {{"knn_stream_group", 32}})});
     all.push_back({tiled, 131, from(1, never, {{"knn_narrow_queries", 0}})});
     all.push_back({tiled, 35, from(1, never, {{"knn_narrow_queries", 0}, {"knn_tiled_group", 64}})});
   }
@@ -183,7 +183,8 @@ inline std::vector<Selection> selections(std::size_t block_rows = 16) {
   std::vector<Selection> all{{"", {{"knn_block_rows", 1}}},
                              {"+blocks", {{"knn_block_rows", block_rows}, {"knn_fused_kib", 0}}}};
   if (test::family() != "cpu")
-    all.push_back({"+blocks+fused", {{"knn_block_rows", block_rows}, {"knn_fused_kib", 65536}}});
+    all.push_back({"+blocks+fused",
+                   {{"knn_block_rows", block_rows}, {"knn_fused_kib", 65536}, {"knn_octet_row_bytes", 1 << 20}}});
   return all;
 }
 

@@ -32,6 +32,45 @@ TEST_CASE("knn: every metric and type, with and without a filter, on each route"
   });
 }
 
+TEST_CASE("knn: a few queries descend from tiles through octets") {
+  if (test::family() == "cpu") return test::skip("a CPU has one size of block");
+  const test::Tuned tuned({{"knn_octet_row_bytes", 0},
+                           {"knn_tiled_queries", 9},
+                           {"knn_mma_queries", 9},
+                           {"knn_block_rows", 32},
+                           {"knn_small_corpus_kib", 0}});
+  for (const std::size_t rows : {130, 1300, 9000, 50001}) {
+    if (test::small() && rows != 1300) continue;
+    for (const std::size_t queries : {1, 7}) {
+      Problem problem({rows, 32, queries == 1 ? Metric::dot : Metric::l2}, queries, 2);
+      std::copy_n(problem.queries.begin(), 32, problem.rows.end() - 32);  // The last block holds a result.
+      problem.check_search();
+      CHECK_EQ(test::route().substr(test::route().find('+')), "+octets+fused");
+      problem.filter_at_random(1);
+      problem.check_search(3);
+      if (queries == 1) problem.check(problem.search(append_runs(problem, {rows - 129, 129})));
+    }
+  }
+}
+
+TEST_CASE("knn: one query is right wherever it lies, though some need no packing") {
+  const test::Tuned tuned(selections().back().tuning);
+  for (const Type type : {Type::i8, Type::u8}) {
+    const Problem problem({few_rows, 64, Metric::l2, type}, 1, 3);
+    const clprim::Corpus corpus = problem.make_corpus();
+    const auto check = [&](const clprim::View& query) {
+      const test::Array<cl_int> scores(problem.k);
+      const test::Array<cl_uint> ids(problem.k);
+      test::workspace().knn_i8(corpus, query, scores, ids, {1, problem.k});
+      problem.check({scores.read(), ids.read()});
+    };
+    for (const std::size_t offset : {0, 8, 16}) check(test::Array<std::uint8_t>(problem.queries, offset));
+    Bytes memory = problem.queries;
+    memory.insert(memory.begin(), 0);
+    check(cl::Buffer(test::context(), CL_MEM_USE_HOST_PTR, problem.queries.size(), memory.data() + 1));
+  }
+}
+
 TEST_CASE("knn: no byte of a vector is dropped") {
   std::vector<std::size_t> dims{1, 3, 5, 16, 32, 33, 57, 96, 768, 1024, 1025, 3328};
   if (emulated()) dims = {1, 3, 5, 16, 32, 33, 57, 96, 1025};

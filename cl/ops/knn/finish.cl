@@ -1,7 +1,7 @@
 // All that follows scoring, in one launch, where a query's candidates fit in local memory. A group takes one query down
 // three levels: runs of neighbouring blocks, blocks, and rows. At each it keeps the k best, and the parts of those are
 // the next level's candidates. Only a candidate that is as good as the worst parent's best part is sorted, and on most
-// data hardly more than k are.
+// data hardly more than k are. If the scorer has left the maxima of octets, those are a level above the rows.
 #include "ops/knn/result.clh"
 
 typedef ulong ranked_t;
@@ -81,13 +81,20 @@ INLINE void rate_runs(local Shared* shared, const global uint4* maxima, uint blo
     UNROLLED(i, BATCH) best = max(best, as_int4(vectors[i]));
     atomic_max(shared->similarities + run, max(max(best.x, best.y), max(best.z, best.w)));
   }
+  const uint last = blocks / 4 * 4 + get_local_id(0);  // Of those that fill no vector.
+  if (last < blocks) atomic_max(shared->similarities + (last >> run_shift), ((const global int*)maxima)[last]);
 }
 
-INLINE void rate_blocks(local Shared* shared, Level level, const global int* maxima, uint blocks) {
-#pragma unroll 4
-  for (uint candidate = get_local_id(0); candidate < candidate_count(level); candidate += GROUP) {
-    const uint block = candidate_index(shared, level, candidate);
-    shared->similarities[candidate] = block < blocks ? maxima[block] : EXCLUDED;
+// For candidates whose similarities the scorer has left: blocks and octets.
+INLINE void read_similarities(local Shared* shared, Level level, const global int* similarities, uint length) {
+  for (uint first = get_local_id(0); first < candidate_count(level); first += 4 * GROUP) {
+    uint indices[4];
+    int values[4];
+    UNROLLED(i, 4) indices[i] = candidate_index(shared, level, min(first + i * GROUP, candidate_count(level) - 1));
+    UNROLLED(i, 4) values[i] = similarities[min(indices[i], length - 1)];
+    UNROLLED(i, 4) if (first + i * GROUP < candidate_count(level)) {
+      shared->similarities[first + i * GROUP] = indices[i] < length ? values[i] : EXCLUDED;
+    }
   }
 }
 
@@ -101,8 +108,8 @@ typedef struct {
   (!SEGMENTED || row < p.first1 ? p.field##0 : row < p.first2 ? p.field##1 : row < p.first3 ? p.field##2 : p.field##3)
 
 // A row is cut into batches for different work-items, so that many loads are under way at once. Has barriers.
-INLINE void rate_rows(local Shared* shared, Level level, Pieces pieces, uint chunks, Rows rows) {
-  const uint candidates = candidate_count(level), batches = (chunks + BATCH - 1) / BATCH;
+INLINE void rate_rows(local Shared* shared, Level level, uint candidates, Pieces pieces, uint chunks, Rows rows) {
+  const uint batches = (chunks + BATCH - 1) / BATCH;
   fill_similarities(shared, candidates, 0);
   local_barrier();
   for (uint task = get_local_id(0); task < candidates * batches; task += GROUP) {
@@ -134,9 +141,9 @@ finish_search(SEARCH_PARAMETERS, const global int* maxima, global int* scores, g
 ) {
   local Shared shared;
   const uint item = get_local_id(0), query = group_index(0), k = job.k, chunks = job.chunks;
-  const uint blocks = job.maxima_stride, runs = ((blocks - 1) >> job.run_shift) + 1;
+  const uint blocks = ((job.rows - 1) / TILE_ROWS + 1) * (TILE_ROWS >> job.block_shift);
+  const uint runs = ((blocks - 1) >> job.run_shift) + 1;
   const global uint4* query_chunks = queries + job.queries + first_chunk(query, chunks, job.query_panel);
-  maxima += job.maxima + query * blocks;
   const Rows rows = rows_of(job, segment, filter);
   Pieces pieces;
   pieces.vectors0 = segment + job.vectors, pieces.terms0 = rows.terms, pieces.first0 = 0;
@@ -159,12 +166,25 @@ finish_search(SEARCH_PARAMETERS, const global int* maxima, global int* scores, g
     if (chunk < chunks) atomic_add(&shared.query_term, term_share(shared.query[chunk], true, job.factors));
   }
 
-  rate_runs(&shared, (const global uint4*)maxima, blocks, runs, job.run_shift);
-  level = descend(&shared, level, k, job.run_shift);
-  rate_blocks(&shared, level, maxima, blocks);
-  level = descend(&shared, level, k, job.block_shift);
-  rate_rows(&shared, level, pieces, chunks, rows);
-  level = descend(&shared, level, k, 0);
+  const global int* block_maxima = maxima + job.maxima + query * job.maxima_stride;
+  const global int* octet_maxima =
+      maxima + (job.octets != LEFT_OUT ? job.octets + query * job.maxima_stride * OCTETS : 0);
+  rate_runs(&shared, (const global uint4*)block_maxima, blocks, runs, job.run_shift);
+
+  // One loop takes every level, since after a long scoring each instruction here has to come from memory.
+  uint shift = job.run_shift + job.block_shift;  // log2 of the rows under each of the level's candidates.
+  bool rated_rows;
+  do {
+    const bool of_runs = shift > job.block_shift, of_blocks = shift == job.block_shift;
+    const uint next_shift = of_runs ? job.block_shift : of_blocks && job.octets != LEFT_OUT ? OCTET_SHIFT : 0;
+    rated_rows = shift == 0;
+    if (!of_runs && !rated_rows) {
+      read_similarities(&shared, level, of_blocks ? block_maxima : octet_maxima, of_blocks ? blocks : blocks * OCTETS);
+    }
+    rate_rows(&shared, level, rated_rows ? candidate_count(level) : 0, pieces, chunks, rows);
+    level = descend(&shared, level, k, shift - next_shift);
+    shift = next_shift;
+  } while (!rated_rows);
 
   for (uint slot = item; slot < k; slot += GROUP) {
     const int similarity = slot < level.parents ? similarity_in(shared.keys[slot]) : EXCLUDED;

@@ -1,5 +1,5 @@
 // Merges groups of sorted lists. Each entry finds its own place: the entries before it in its list, plus, by bisection,
-// those that precede it in every other list of its group. A key here lies in two arrays, which the bisection of
+// those that precede it in every other list of its group. A key here lies in two global arrays, which the bisection of
 // group/merge.clh cannot read.
 #include "keys.clh"
 #include "ops/knn/job.h"

@@ -6,7 +6,7 @@
 
 // Grid: tiles of queries x tiles of rows.
 KERNEL(GROUP) score_stream(SEARCH_PARAMETERS, global int* maxima) {
-  local int similarities[TILE_QUERIES * TILE_ROWS];
+  local int similarities[TILE_QUERIES * TILE_ROWS], octets[TILE_QUERIES * OCTETS];
   const Rows rows = rows_of(job, segment, filter);
   const uint item = get_local_id(0), first_query = group_index(0) * TILE_QUERIES, tile = group_index(1),
              chunks = job.chunks;
@@ -37,7 +37,17 @@ KERNEL(GROUP) score_stream(SEARCH_PARAMETERS, global int* maxima) {
         similarity_of(rows, first_query + q, tile * TILE_ROWS + row, dots[q][r], terms[r]);
   }
   local_barrier();
-  store_maxima(similarities, TILE_ROWS, 1 << job.block_shift, min((uint)TILE_QUERIES, job.query_count - first_query),
-               GROUP, maxima + job.maxima + first_query * job.maxima_stride + tile * (TILE_ROWS >> job.block_shift),
-               job.maxima_stride);
+
+  // A block's maximum is that of its octets'.
+  const uint own_queries = min((uint)TILE_QUERIES, job.query_count - first_query), shift = job.block_shift;
+  for (uint i = item; i < own_queries * OCTETS; i += GROUP) {
+    octets[i] = greatest_of(similarities + (i << OCTET_SHIFT), 1 << OCTET_SHIFT);
+    const uint first_tile = (first_query + i / OCTETS) * job.maxima_stride;
+    if (job.octets != LEFT_OUT) maxima[job.octets + (first_tile + tile) * OCTETS + i % OCTETS] = octets[i];
+  }
+  local_barrier();
+  maxima += job.maxima + first_query * job.maxima_stride + tile * (TILE_ROWS >> shift);
+  if (shift == 0) store_maxima(similarities, TILE_ROWS, 1, own_queries, GROUP, maxima, job.maxima_stride);
+  if (shift != 0)
+    store_maxima(octets, OCTETS, 1 << (shift - OCTET_SHIFT), own_queries, GROUP, maxima, job.maxima_stride);
 }

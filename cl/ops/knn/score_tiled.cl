@@ -3,6 +3,9 @@
 //
 // With a dot instruction, or on bits, the operands stay packed in words. Otherwise they become floats, which GPUs
 // multiply fastest: sums of up to 1,024 products of signed bytes are exact in a float, and longer ones add such parts.
+#include "base.clh"
+FUSE_MULTIPLY_ADDS
+
 #include "ops/knn/layout.clh"
 
 #define ITEM_ROWS 8

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
   ulong vectors, terms, filter, queries, maxima, blocks, places, scores, ids;  // Offsets.
   ulong filter_stride;
+  ulong octets;  // The offset, in the maxima's buffer, of those of octets as [query][octet]. May be LEFT_OUT.
   uint rows, chunks, query_count, query_panel;
   uint weight;                                      // Of the dot product. 0 where that is the similarity itself.
   uint block_shift, maxima_stride;                  // The maxima are [query][block].

@@ -66,7 +66,9 @@ Scoring plan_scoring(std::size_t queries, const Layout& layout, const DeviceFact
   const bool too_long = facts.max_loop_turns != 0 && layout.row_bytes() > facts.max_loop_turns / 4;
   if (queries < tuning.knn_tiled_queries || too_long) {
     const std::size_t tile = queries == 1 ? 1 : 4;
-    return {Scorer::stream, tile, tile, std::min(tuning.knn_stream_group, facts.max_group_size)};
+    // With several queries, a work-item needs two rows to repay loading them.
+    return {Scorer::stream, tile, tile,
+            std::min({tuning.knn_stream_group, facts.max_group_size, tile_rows / std::min<std::size_t>(tile, 2)})};
   }
   // The wide tile of 256 items takes 17 KiB.
   const std::size_t fitting = facts.local_memory_bytes < 18 * kib && !narrow ? 128 : 256;
@@ -106,14 +108,14 @@ std::size_t cost_per_query(const SearchShape& shape, const SearchPlan& plan, std
 
 // One group finishes a query if the candidates fit it, and if it is not left reading long after other units are idle.
 Finish plan_finish(const SearchShape& shape, const SearchPlan& plan, const DeviceFacts& facts, const Tuning& tuning) {
-  if (facts.shape == Shape::cpu || plan.block_rows == 1 || shape.segments > Finish::max_pieces ||
-      tuning.knn_fused_kib == 0)
-    return {};
+  if (facts.shape == Shape::cpu || plan.block_rows == 1 || tuning.knn_fused_kib == 0) return {};
+  if (shape.segments > Finish::max_pieces) return {};
 
   // With under four runs for each result, the k best runs would rule out few blocks.
   constexpr std::size_t most_runs = 512, least_run_blocks = 4;
   const std::size_t runs = std::max(tuning.knn_fused_runs, 4 * shape.k);
-  const std::size_t blocks = plan.span_rows / plan.block_rows, rescored = shape.k * plan.block_rows;
+  const std::size_t blocks = plan.span_rows / plan.block_rows;
+  const std::size_t rescored = shape.k * (plan.keeps_octets ? octet_rows : plan.block_rows);
   const bool few_queries = plan.batch_queries <= facts.compute_units;
   const std::size_t group = few_queries ? facts.max_group_size : std::min(tuning.knn_fused_group, facts.max_group_size);
   const std::size_t sorted = std::max({2 * Finish::max_k, group, std::min<std::size_t>(2 * group, 512)});
@@ -122,11 +124,28 @@ Finish plan_finish(const SearchShape& shape, const SearchPlan& plan, const Devic
   const std::size_t candidates = room / word;
   const std::size_t longest_run = floor_pow2(candidates / shape.k);
   const std::size_t run_blocks = std::max(least_run_blocks, std::min(ceil_pow2(ceil_div(blocks, runs)), longest_run));
-  const bool fits = shape.k <= Finish::max_k && shape.layout.chunks <= Finish::max_chunks && rescored <= candidates &&
+  const std::size_t widest = plan.keeps_octets ? shape.k * (tile_rows / octet_rows) : rescored;
+  const bool fits = shape.k <= Finish::max_k && shape.layout.chunks <= Finish::max_chunks && widest <= candidates &&
                     blocks <= most_runs * run_blocks;
   const std::size_t bytes = blocks * word + rescored * shape.layout.row_bytes();
   if (!fits || (few_queries && bytes > tuning.knn_fused_kib * kib)) return {};
   return {group, run_blocks, candidates, sorted};
+}
+
+// For a few queries, one group's reading after the scorer has ended is what counts. The maxima of octets let it start
+// from whole tiles, and score again only eight rows for each result.
+SearchPlan try_keeping_octets(const SearchShape& shape, const SearchPlan& usual, std::size_t budget,
+                              const DeviceFacts& facts, const Tuning& tuning) {
+  const std::size_t scratch = scratch_per_query(shape, octet_rows, usual.span_rows);
+  const bool has_no_need = usual.block_rows == 1 || (usual.block_rows == octet_rows && usual.finish.group_size != 0);
+  if (usual.scoring.scorer != Scorer::stream || has_no_need || shape.queries * scratch > budget ||
+      shape.queries * tuning.knn_octet_row_bytes > shape.layout.row_bytes())
+    return usual;
+  SearchPlan plan = usual;
+  plan.keeps_octets = true;
+  plan.block_rows = tile_rows;
+  plan.finish = plan_finish(shape, plan, facts, tuning);
+  return plan.finish.group_size != 0 ? plan : usual;
 }
 
 }  // namespace
@@ -189,7 +208,7 @@ SearchPlan plan_search(const SearchShape& shape, const DeviceFacts& facts, const
   }
   plan.scoring = plan_scoring(plan.batch_queries, shape.layout, facts, tuning);
   plan.finish = plan_finish(shape, plan, facts, tuning);
-  return plan;
+  return try_keeping_octets(shape, plan, budget, facts, tuning);
 }
 
 double scoring_work(std::size_t queries, std::size_t rows, Scorer scorer, const Layout& layout,
@@ -225,7 +244,7 @@ std::string route_name(const SearchShape& shape, const SearchPlan& plan, const D
     name = "gpu/" + name + (by_dot ? "_dot" : "");
   }
   if (plan.scoring.streams_queries) name += "_streamed";
-  if (plan.block_rows > 1) name += "+blocks";
+  if (plan.block_rows > 1) name += plan.keeps_octets ? "+octets" : "+blocks";
   if (plan.finish.group_size != 0) name += "+fused";
   if (shape.rows > plan.span_rows) name += "+spans";
   return name;

@@ -15,7 +15,7 @@ namespace clprim::detail::knn {
 
 #include "ops/knn/job.h"
 
-inline constexpr std::size_t chunk_bytes = 16, tile_rows = 128;  // As in cl/ops/knn/layout.clh.
+inline constexpr std::size_t chunk_bytes = 16, tile_rows = 128, octet_rows = 8;  // As in cl/ops/knn/layout.clh.
 inline constexpr std::size_t word = sizeof(cl_uint);
 
 struct Layout {
@@ -79,6 +79,7 @@ struct SearchPlan {
   std::size_t block_rows = 1;     // 1: every similarity is kept, and nothing is scored twice.
   std::size_t span_rows = 0;      // Searched at a time; the spans' results are merged.
   std::size_t batch_queries = 0;  // Searched at a time.
+  bool keeps_octets = false;      // The scorer also leaves the maximum of each octet, and blocks are tiles.
   Finish finish{};
 };
 

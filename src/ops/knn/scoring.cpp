@@ -1,5 +1,6 @@
 #include "ops/knn/scoring.hpp"
 
+#include "runtime/driver.hpp"
 #include "tuning/tuning.hpp"
 
 namespace clprim::detail::knn {
@@ -15,10 +16,22 @@ const Program& scorer(const Batch& batch, std::string_view file, Defines defines
   return program_for(batch.call, batch.corpus, file, std::move(defines), target);
 }
 
+// Whether packing would only copy one query. A buffer over the caller's memory may have any alignment.
+bool is_packed_already(const Range& query, const CorpusData& corpus) {
+  if (!query.given() || query.offset % chunk_bytes != 0) return false;
+  if (corpus.shape.dim != corpus.layout.row_bytes() || corpus.encoding.query_flip != 0) return false;
+  const auto flags = info<cl_mem_flags>(clGetMemObjectInfo, query.buffer, cl_mem_info{CL_MEM_FLAGS});
+  return (flags & CL_MEM_USE_HOST_PTR) == 0;
+}
+
 }  // namespace
 
 void Batch::pack(const Range& queries) {
   const std::size_t padded = round_up(count, plan.scoring.group_queries), chunks = padded * corpus.layout.chunks;
+  if (plan.finish.group_size != 0 && padded == 1 && is_packed_already(queries, corpus)) {
+    operands = packed = queries.as(chunk_bytes);
+    return;
+  }
   operands = packed = call.scratch(chunks, chunk_bytes);
   PackJob job = enqueue_pack(
       call, corpus, queries, packed,
@@ -47,13 +60,14 @@ SearchJob Batch::job_for(const Piece& piece) const {
   return job;
 }
 
-void Batch::score(const Piece& piece, const Range& maxima, std::size_t maxima_stride) const {
+void Batch::score(const Piece& piece, const Range& maxima, std::size_t maxima_stride, const Range& octets) const {
   const Scoring& scoring = plan.scoring;
   const std::size_t row_bytes = corpus.layout.row_bytes(), tiles = ceil_div(piece.rows, tile_rows);
   Extent groups{ceil_div(count, scoring.group_queries), tiles};
   SearchJob job = job_for(piece);
   job.maxima = maxima.offset;
   job.maxima_stride = u32(maxima_stride);
+  job.octets = octets.argument_offset();
   const double work = scoring_work(groups.x * scoring.group_queries, piece.rows, scoring.scorer, corpus.layout, facts);
   const auto run = [&](const Program& program, std::string_view kernel) {
     job.stripes = u32(groups.y);

@@ -13,8 +13,9 @@ struct Batch {
   // The job's fields that are known, for these rows.
   SearchJob job_for(const Piece& piece) const;
 
-  // Writes the greatest similarity of each of the piece's blocks, as [query][block], and pads to whole tiles.
-  void score(const Piece& piece, const Range& maxima, std::size_t maxima_stride) const;
+  // Writes the greatest similarity of each of the piece's blocks, as [query][block], and pads to whole tiles. Where the
+  // plan keeps octets, `octets` gets theirs.
+  void score(const Piece& piece, const Range& maxima, std::size_t maxima_stride, const Range& octets) const;
 
   // Writes the similarities of the rows of those `chosen` blocks of each query that lie in the piece, which starts at
   // block `first_block`.

@@ -20,15 +20,20 @@ class SpanSearch {
         first_row_(first_row),
         rows_(std::min(batch.plan.span_rows, batch.corpus.shape.rows - first_row)),
         block_rows_(batch.plan.block_rows),
-        padded_blocks_(round_up(rows_, tile_rows) / block_rows_),
+        padded_blocks_(round_up(round_up(rows_, tile_rows) / block_rows_, chunk_bytes / word)),
         k_(k),
         pieces_(pieces_of(batch.corpus, first_row, first_row + rows_)) {}
 
   void run(const Results& results) const {
     if (rows_ == 0) return write_results({}, {}, results);
     const Range maxima = scratch_per_query(padded_blocks_);
-    for (const Piece& piece : pieces_) batch_.score(piece, maxima.from(first_block(piece)), padded_blocks_);
-    if (batch_.plan.finish.group_size != 0) return finish(maxima, results);
+    const Range octets =
+        batch_.plan.keeps_octets ? scratch_per_query(padded_blocks_ * block_rows_ / octet_rows) : Range{};
+    for (const Piece& piece : pieces_) {
+      batch_.score(piece, maxima.from(first_block(piece)), padded_blocks_,
+                   octets.from((piece.first_row - first_row_) / octet_rows));
+    }
+    if (batch_.plan.finish.group_size != 0) return finish(maxima, octets, results);
     const Ranked blocks = select(maxima, ceil_div(rows_, block_rows_), padded_blocks_);
     if (block_rows_ == 1) return write_results(blocks, {}, results);
 
@@ -84,16 +89,17 @@ class SpanSearch {
                        Pointer{batch_.packed}, Pointer{results.scores}, Pointer{results.ids});
   }
 
-  void finish(const Range& maxima, const Results& results) const {
+  void finish(const Range& maxima, const Range& octets, const Results& results) const {
     const Finish& plan = batch_.plan.finish;
     SearchJob job = last_job(pieces_.front(), maxima, results);
     job.rows = u32(rows_);
     job.maxima_stride = u32(padded_blocks_);
+    job.octets = octets.argument_offset();
     job.run_shift = u32(log2_of(plan.run_blocks));
     const Defines defines{{"GROUP", plan.group_size},      {"MAX_CHUNKS", Finish::max_chunks},
                           {"MAX_PARENTS", Finish::max_k},  {"MAX_CANDIDATES", plan.max_candidates},
                           {"MAX_SORTED", plan.max_sorted}, {"SEGMENTED", pieces_.size() > 1}};
-    const double work = work_on(batch_.corpus, batch_.count * k_ * block_rows_) +
+    const double work = work_on(batch_.corpus, batch_.count * k_ * (octets.given() ? octet_rows : block_rows_)) +
                         2.0 * word * static_cast<double>(batch_.count * padded_blocks_);
     const auto launch = [&](const auto&... later) {
       batch_.launch(program_for(batch_.call, batch_.corpus, "ops/knn/finish.cl", defines), "finish_search",
