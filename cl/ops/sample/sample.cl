@@ -26,15 +26,27 @@ typedef struct {
 INLINE ulong mass_of(const Row* row, ulong entry) {
   const float top = load_float(row->values, row->first, row->job->type);
   const float value = load_float(row->values, row->first + entry, row->job->type);
-  if (!isfinite(top) || !isfinite(value) || row->indices[entry] == UINT_MAX) return 0;
-  return row->job->first_mass * (value >= top ? 1.0f : exp((value - top) / row->job->temperature));
+  const bool counts = isfinite(top) & isfinite(value) & (row->indices[entry] != UINT_MAX);
+  return counts ? row->job->first_mass * (value >= top ? 1.0f : exp((value - top) / row->job->temperature)) : 0;
 }
 
-// Goes on from `entry`, and gives the one with which the running mass reaches `target`.
-INLINE ulong first_reaching(const Row* row, ulong entry, ulong* running, ulong target) {
-  for (*running += mass_of(row, entry); *running < target && entry + 1 < row->job->k;)
-    *running += mass_of(row, ++entry);
-  return entry;
+// A work-item's entries, and the running masses before and after them.
+typedef struct {
+  ulong start, end, before, after;
+} Chunk;
+
+INLINE bool reaches(Chunk chunk, ulong target) { return chunk.before < target && target <= chunk.after; }
+
+// Gives the chunk's entry with which the running mass reaches `target`, and that mass.
+INLINE ulong first_reaching(const Row* row, Chunk chunk, ulong target, ulong* running) {
+  *running = chunk.before;
+#pragma unroll 1
+  for (ulong entry = chunk.start; entry + 1 < chunk.end; ++entry) {
+    *running += mass_of(row, entry);
+    if (*running >= target) return entry;
+  }
+  *running = chunk.after;
+  return chunk.end - 1;
 }
 
 // mass * fraction, rounded down or up.
@@ -50,26 +62,26 @@ sample(const global uchar* values, const global uint* indices, const global floa
   const Row row = {values, indices + job.indices_offset + number * job.k, job.values_offset + number * job.k, &job};
   const float uniform = uniforms[job.uniforms_offset + number];
 
+  const ulong end = min(start + job.chunk, job.k);
   ulong own = 0;
-  for (ulong entry = start; entry < min(start + job.chunk, job.k); ++entry) own += mass_of(&row, entry);
+#pragma unroll 1
+  for (ulong entry = start; entry < end; ++entry) own += mass_of(&row, entry);
   ulong before = 0, total = own;
 #if GROUP > 1
   local ulong scratch[GROUP_SCRATCH];
   before = group_scan_mass(own, scratch, &total);
 #endif
 
+  const Chunk chunk = {start, end, before, before + own};
   const ulong needed = max(part_of(total, job.top_p, true), 1UL);
   ulong kept = 0;
-  if (before < needed && needed <= before + own) {
-    kept = before;
-    first_reaching(&row, start, &kept, needed);
-  }
+  if (reaches(chunk, needed)) first_reaching(&row, chunk, needed, &kept);
 #if GROUP > 1
   kept = group_reduce_mass(kept, scratch);
 #endif
 
   const ulong target = min(part_of(kept, uniform, false) + 1, kept);
   global uint* token = tokens + job.tokens_offset + number;
-  if (before < target && target <= before + own) *token = row.indices[first_reaching(&row, start, &before, target)];
+  if (reaches(chunk, target)) *token = row.indices[first_reaching(&row, chunk, target, &kept)];
   if (total == 0 && local_index() == 0) *token = row.indices[0];
 }
