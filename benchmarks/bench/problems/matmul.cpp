@@ -38,6 +38,7 @@ QuantMatrix random_matrix(const Case& settings, Device& device) {
   matrix.n = settings.size("n");
   matrix.k = settings.size("k");
   matrix.bits = settings.choice("bits", {"4", "8"}) == 0 ? 4 : 8;
+  matrix.group_size = settings.number("group", matrix.group_size);
   device.reserve(static_cast<double>(matrix.n) * static_cast<double>(matrix.k) * matrix.bits / 8);
 
   std::mt19937 random(1);
@@ -196,7 +197,7 @@ class Matmul : public Problem {
 }  // namespace
 
 std::unique_ptr<Problem> make_matmul(const Case& settings, Device& device) {
-  settings.allow_only({"m", "k", "n", "bits", "type", "scales", "offsets", "epilogue", "invariant", "route"});
+  settings.allow_only({"m", "k", "n", "bits", "group", "type", "scales", "offsets", "epilogue", "invariant", "route"});
   return std::make_unique<Matmul>(settings, device);
 }
 

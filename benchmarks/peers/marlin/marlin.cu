@@ -12,8 +12,7 @@
 #include <kernel.h>
 #include <marlin_template.h>
 
-#include "harness/case.hpp"
-#include "harness/timing.hpp"
+#include "peers/peer.hpp"
 
 namespace {
 
@@ -159,19 +158,4 @@ bool time_case(const bench::Case& problem, double seconds) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
-  if (argc < 3) {
-    std::cerr << "usage: " << argv[0] << " SECONDS CASE...\n";
-    return 2;
-  }
-  int status = 0;
-  for (int i = 2; i < argc; ++i) {
-    try {
-      if (!time_case(bench::Case(argv[i]), std::stod(argv[1]))) status = 1;
-    } catch (const std::exception& error) {
-      std::cerr << argv[0] << ": " << argv[i] << ": " << error.what() << '\n';
-      status = 1;
-    }
-  }
-  return status;
-}
+int main(int argc, char** argv) { return bench::peer::for_each_case(argc, argv, time_case); }
