@@ -181,6 +181,27 @@ TEST_CASE("the tuning says from when skewed rows are copied first") {
   CHECK(plan_matmul(shape, hopper(), tuning).align_rows);
 }
 
+TEST_CASE("the kernels that keep spans apart take only what they can") {
+  MatmulShape shape = shape_of(2, 4096, 14336);
+  shape.format.spans = 4;
+  CHECK(plan_matmul(shape, hopper()).direct);
+  CHECK_FALSE(plan_matmul(shape, ampere()).by_span);
+  bool by_span = false;
+  SUBCASE("too many rows for the spans") { shape.slots = 3; }
+  SUBCASE("batch_invariant") { shape.batch_invariant = true; }
+  SUBCASE("skewed rows") { shape.aligned = false; }
+  SUBCASE("codes that bf16 cannot hold") {
+    shape.type = Type::bf16;
+    shape.format.bits = 8;
+  }
+  SUBCASE("part of a block") {
+    shape.k += 32;
+    by_span = true;
+  }
+  CHECK_FALSE(plan_matmul(shape, hopper()).direct);
+  CHECK(plan_matmul(shape, hopper()).by_span == by_span);
+}
+
 TEST_CASE("the few-row ring fits local memory for every shape") {
   for (const DeviceFacts& facts : {cramped_ampere(), ampere(), hopper()}) {
     for (MatmulShape shape : many_shapes()) {

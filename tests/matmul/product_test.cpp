@@ -90,6 +90,48 @@ TEST_CASE("every kernel of every route") {
   }
 }
 
+TEST_CASE("rows so few that each span has its own columns of a fragment") {
+  if (!test::facts().has(clprim::detail::Capability::bulk_copy))
+    return test::skip("only NVIDIA's from 9.0 on have that");
+  for (const Kind& kind : every_kind()) {
+    if (kind.type != Type::f16) continue;
+    for (std::size_t m = 1; m <= (kind.group_size == 48 ? 2 : kind.group_size == 32 ? 4 : 8); ++m) {
+      const Product product(kind, m, 2216, 37, MatmulRoute::few_rows);
+      CHECK(product.plan().by_span);
+      product.check();
+    }
+  }
+}
+
+TEST_CASE("the direct route: every number of rows and of blocks in a run, with an epilogue and with experts") {
+  if (!test::facts().has(clprim::detail::Capability::bulk_copy)) return test::skip("only NVIDIA's from 9.0 on have it");
+  const test::Tuned few_warps({{"matmul_direct_warps", 1}});
+  const auto check = [](const Product& product) {
+    product.check();
+    CHECK(test::route() == "nvidia/direct");
+  };
+  const std::size_t n = 2 * test::facts().compute_units + 5;
+  const auto product = [&](const Kind& kind, std::size_t m, std::size_t blocks, std::size_t experts = 1) {
+    return Product(kind, m, 64 * blocks, n, MatmulRoute::automatic, experts);
+  };
+  for (const std::size_t blocks : {0, 1, 3, 9, 70, 151}) {
+    for (const std::size_t m : {1, 2, 3, 4}) check(product(halves, m, blocks).with_epilogue(Activation::silu));
+  }
+  check(product({Type::f16, 4, 128}, 4, 70).with_multiplier());
+  check(product({Type::bf16, 4, 16, true}, 2, 70));
+
+  Product routed = product(halves, 2, 70, 3);
+  routed.options.experts_per_row = 2;
+  routed.ids = {2, 7, 0, 2};
+  check(routed.with_epilogue(Activation::relu));
+
+  Product zeros = product(halves, 2, 70);
+  std::fill(zeros.matrix.codes.begin(), zeros.matrix.codes.end(), std::int8_t{0});
+  zeros.activations[5] = NAN;
+  const std::vector<float> output = zeros.run();
+  for (std::size_t i = 0; i < output.size(); ++i) CHECK((i < n ? std::isnan(output[i]) : output[i] == 0));
+}
+
 TEST_CASE("shapes that fill the device") {
   if (test::small()) return test::skip("the shapes are large");
   const std::size_t units = test::facts().compute_units;

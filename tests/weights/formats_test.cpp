@@ -92,9 +92,7 @@ void check_product(const QuantWeights& weights, const GgufValues& exact, size_t 
   workspace().quant_matmul(test::Numbers(activations, type, 0, CL_MEM_READ_ONLY), weights, output, options);
   CHECK(test::route().find("fallback") == std::string::npos);
   if (route == MatmulRoute::few_rows) CHECK(test::route().find("/few_rows") != std::string::npos);
-  if (route == MatmulRoute::tiled) {
-    CHECK(test::route().find("/tiled") != std::string::npos);
-  }
+  if (route == MatmulRoute::tiled) CHECK(test::route().find("/tiled") != std::string::npos);
 
   const Floats got = output.read();
   size_t wrong = 0;
@@ -116,10 +114,10 @@ void check_products(const QuantWeights& weights, const GgufValues& exact) {
   check_product(weights, exact, 4, Type::f16, MatmulRoute::few_rows);
   if (!test::small() || tries_all()) check_product(weights, exact, 40, Type::f16, MatmulRoute::tiled);
   if (!tries_all() || test::small()) return;
-  for (const size_t m : {1, 16, 30}) check_product(weights, exact, m, Type::f16, MatmulRoute::few_rows);
+  for (const size_t m : {1, 2, 7, 16, 30}) check_product(weights, exact, m, Type::f16, MatmulRoute::few_rows);
   for (const size_t m : {100, 260}) check_product(weights, exact, m, Type::f16, MatmulRoute::tiled);
   check_product(weights, exact, 6, Type::f32, MatmulRoute::few_rows);
-  check_product(weights, exact, 6, Type::bf16, MatmulRoute::few_rows);
+  for (const size_t m : {2, 6}) check_product(weights, exact, m, Type::bf16, MatmulRoute::few_rows);
   check_product(weights, exact, 40, Type::bf16, MatmulRoute::tiled);
 }
 

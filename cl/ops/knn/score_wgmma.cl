@@ -64,7 +64,7 @@ INLINE void multiply_tile(Ring* ring, uint stages, uint queries, uint chunks, in
     wgmma_commit();
     WGMMA_WAIT(0);
     UNROLLED(i, FRAGMENT_SUMS) PIN_INT(sums[i]);
-    release_fenced_stage(ring);
+    release_stage(ring);
   }
 }
 

@@ -14,8 +14,8 @@
 #define STEPS_AT_ONCE 2
 
 // A group starts with 168 registers for each work-item.
-#define PRODUCER_REGISTERS 72
-#define CONSUMER_REGISTERS 216
+#define PRODUCER_REGISTERS 88
+#define CONSUMER_REGISTERS 208
 
 #define STAGES 5
 #define STAGE_BYTES (44 * 1024)
@@ -26,7 +26,7 @@
 #define CACHE_LINE_BYTES 128
 
 // A stage holds `depth` blocks along k: first a tile of activations for each, then `depth` blocks of each strip.
-// All three are constants, once a kernel's functions are inlined.
+// For the consumers' loop all three are constants, once its functions are inlined.
 typedef struct {
   uint rows, strips, depth;
 } Tile;
@@ -60,35 +60,52 @@ INLINE void prefetch_operands(const Batch* batch, const Tile tile) {
   }
 }
 
-// One work-item's part in copying activations: the same piece of every ROWS_PER_PASS-th row. Rows past the batch stay
-// as they were, and their sums are dropped; copying one row many times would be slow.
+// A producer copies the same piece of every ROWS_PER_PASS-th row. A test or padding for each copy would make it the
+// slowest part, so only a row's last block is padded.
 INLINE void copy_activations(uint to, const Batch* batch, const Tile tile, const global uchar* rows[], uint block) {
   const uint row = get_local_id(0) / ROW_PIECES, piece = get_local_id(0) % ROW_PIECES;
-  const uint swizzled = row * ROW_BYTES + (piece ^ row % 8) * PIECE_BYTES;
-  EACH_PASS(pass) if (row + pass * ROWS_PER_PASS < batch->rows) {
-    copy_row_piece(to + swizzled + pass * ROWS_PER_PASS * ROW_BYTES, rows[pass],
-                   block * ROW_BYTES + piece * PIECE_BYTES, ELEMENT_BYTES * batch->job->k);
+  const uint at = block * ROW_BYTES + piece * PIECE_BYTES, pitch = ROWS_PER_PASS * ROW_BYTES;
+  to += row * ROW_BYTES + (piece ^ row % 8) * PIECE_BYTES;
+  if ((block + 1) * BLOCK_K <= batch->job->k) {
+    EACH_PASS(i) copy16_async(to + i * pitch, rows[i] + at);
+  } else {
+    EACH_PASS(i) copy_row_piece(to + i * pitch, rows[i], at, ELEMENT_BYTES * batch->job->k);
   }
 }
 
 // Weights go by bulk copies, a strip for each lane, and activations piece by piece, since they must be swizzled.
-INLINE void produce(const Batch* batch, const Tile tile, Ring ring, uint pool) {
-  const global uchar* rows[MAX_ROWS / ROWS_PER_PASS];
-  EACH_PASS(pass) {
-    rows[pass] = (const global uchar*)activations_of(batch, get_local_id(0) / ROW_PIECES + pass * ROWS_PER_PASS);
-  }
+INLINE void copy_stages(const Batch* batch, const Tile tile, Ring* ring, uint pool) {
   const uint strips = CONSUMER_WARPS * tile.strips, strip = lane_index() * PRODUCER_WARPS + warp_index();
   const global uchar* weights = weights_of(batch, group_index(1) * strips + strip);
 
-#pragma unroll 1
-  for (uint first = 0; first < batch->blocks; first += tile.depth, advance(&ring)) {
-    const uint stage = pool + ring.stage * STAGE_BYTES, blocks = min(tile.depth, batch->blocks - first);
-    wait_until_empty(&ring);
-    copy_runs_and_arrive(stage + strip_place(tile, strip), weights + block_start(first),
-                         strip < strips ? run_bytes(first, blocks) : 0, false, full_mbarrier(&ring));
-    EACH_BLOCK(i) if (i < blocks) copy_activations(stage + i * tile.rows * ROW_BYTES, batch, tile, rows, first + i);
-    mbarrier_arrive_after_copies(full_mbarrier(&ring));
+  // The sums of rows past the batch are dropped, so any bytes will do for them. All groups would queue for one row's,
+  // but a strip is the group's own, and longer than a row.
+  const uint row = get_local_id(0) / ROW_PIECES;
+  const global uchar *rows[MAX_ROWS / ROWS_PER_PASS],
+      *filler = weights_of(batch, group_index(1) * strips + row % CONSUMER_WARPS);
+  EACH_PASS(i) {
+    const global uchar* own = (const global uchar*)activations_of(batch, row + i * ROWS_PER_PASS);
+    rows[i] = row + i * ROWS_PER_PASS < batch->rows ? own : filler;
   }
+
+#pragma unroll 1
+  for (uint first = 0; first < batch->blocks; first += tile.depth, advance(ring)) {
+    const uint stage = pool + ring->stage * STAGE_BYTES, blocks = min(tile.depth, batch->blocks - first);
+    wait_until_empty(ring);
+    copy_runs_and_arrive(stage + strip_place(tile, strip), weights + block_start(first),
+                         strip < strips ? run_bytes(first, blocks) : 0, false, full_mbarrier(ring));
+#pragma unroll 1
+    for (uint i = 0; i < blocks; ++i) copy_activations(stage + i * tile.rows * ROW_BYTES, batch, tile, rows, first + i);
+    mbarrier_arrive_after_copies(full_mbarrier(ring));
+  }
+}
+
+INLINE void produce(const Batch* batch, const Tile tile, Ring ring, uint pool) {
+#define COPY_CASE(ROWS)                                                     \
+  case ROWS:                                                                \
+    copy_stages(batch, (Tile){ROWS, tile.strips, tile.depth}, &ring, pool); \
+    break;
+  switch (tile.rows) { COPY_CASE(32) COPY_CASE(64) COPY_CASE(128) COPY_CASE(256) }
   prefetch_operands(batch, tile);
   drain(ring);
 }
@@ -131,7 +148,7 @@ INLINE void multiply_stages(float sums[MAX_SUMS], const Batch* batch, const Tile
       const ulong activations = wgmma_swizzled_descriptor(local_address(stage) + block * tile.rows * ROW_BYTES);
       UNROLLED(i, STEPS / STEPS_AT_ONCE) {
         multiply_steps(sums, tile, shares, batch->job, activations, i * STEPS_AT_ONCE);
-        if (block == 0 && i == 0 && first != 0) release_fenced_stage(&previous);  // Only now are its products done.
+        if (block == 0 && i == 0 && first != 0) release_stage(&previous);  // Only now are its products done.
       }
     }
   }
@@ -139,7 +156,8 @@ INLINE void multiply_stages(float sums[MAX_SUMS], const Batch* batch, const Tile
   EACH_SUM(i) PIN_FLOAT(sums[i]);
 }
 
-INLINE void consume(const Batch* batch, const Tile tile, Ring ring, local uchar* pool) {
+// Leaves the sums in the pool.
+INLINE void multiply_tile(const Batch* batch, const Tile tile, Ring ring, local uchar* pool) {
   float sums[MAX_SUMS];
   EACH_SUM(i) sums[i] = 0.0f;
   multiply_stages(sums, batch, tile, ring, pool);
@@ -153,37 +171,44 @@ INLINE void consume(const Batch* batch, const Tile tile, Ring ring, local uchar*
     store_sums(corner + 8 * i * pitch + strip * STRIP_COLUMNS, pitch, lane_index(),
                (float4)(four[0], four[1], four[2], four[3]));
   }
-  consumers_barrier();
-  const SumsTile finished = {1, tile.rows, columns_of(tile), CONSUMER_WARPS * WARP};
-  finish_tile(batch, finished, (local float*)pool, 0, get_local_id(0) - PRODUCERS);
 }
 
-INLINE void multiply(const Batch* batch, const Tile tile, local uchar* memory, local ulong* mbarriers) {
-  local uchar* pool = memory + -local_address(memory) % SWIZZLE_BYTES;
+// Every tile is in the one kernel, so that its long epilogue is built once.
+INLINE void consume(const Batch* batch, const Tile tile, Ring ring, local uchar* pool) {
+  // A stage has no room for blocks of plain floats beside the largest.
+#define CASE(ROWS, STRIPS)                                                                                \
+  case ROWS + STRIPS:                                                                                     \
+    if (!HOLDS_FLOATS || ROWS * STRIPS <= 128) multiply_tile(batch, make_tile(ROWS, STRIPS), ring, pool); \
+    break
+  switch (tile.rows + tile.strips) {
+    CASE(32, 1);
+    CASE(32, 2);
+    CASE(64, 1);
+    CASE(64, 2);
+    CASE(128, 1);
+    CASE(128, 2);
+    CASE(256, 1);
+  }
+  consumers_barrier();
+  const SumsTile finished = {1, MAX_ROWS, columns_of(tile), CONSUMER_WARPS * WARP};
+  const uint item = get_local_id(0) - PRODUCERS;
+  if (!finish_plain_tile(batch, finished, (local float*)pool, 0, item))
+    finish_tile(batch, finished, (local float*)pool, 0, item);
+}
+
+KERNEL(GROUP) tiles(MATMUL_ARGUMENTS) {
+  local uint4 memory[(STAGES * STAGE_BYTES + SWIZZLE_BYTES) / sizeof(uint4)];
+  local ulong mbarriers[RING_MBARRIERS(STAGES)];
+  local uchar* pool = (local uchar*)memory + -local_address(memory) % SWIZZLE_BYTES;
+  const Batch batch = OPEN_BATCH();
+  const Tile tile = make_tile(job.split.rows, job.split.strips == CONSUMER_WARPS ? 1 : 2);
   const Ring ring = open_ring(mbarriers, STAGES, PRODUCER_WARPS + PRODUCERS, CONSUMER_WARPS, PRODUCER_WARPS);
-  if (batch->rows == 0) return;
+  if (batch.rows == 0) return;
   if (uniform_warp_index() < PRODUCER_WARPS) {
     SHRINK_REGISTERS(PRODUCER_REGISTERS);
-    produce(batch, tile, ring, local_address(pool));
+    produce(&batch, tile, ring, local_address(pool));
   } else {
     GROW_REGISTERS(CONSUMER_REGISTERS);
-    consume(batch, tile, ring, pool);
+    consume(&batch, tile, ring, pool);
   }
 }
-
-#define DEFINE_KERNEL(ROWS, STRIPS)                                             \
-  KERNEL(GROUP) rows_##ROWS##_by_##STRIPS(MATMUL_ARGUMENTS) {                   \
-    local uint4 memory[(STAGES * STAGE_BYTES + SWIZZLE_BYTES) / sizeof(uint4)]; \
-    local ulong mbarriers[RING_MBARRIERS(STAGES)];                              \
-    const Batch batch = OPEN_BATCH();                                           \
-    multiply(&batch, make_tile(ROWS, STRIPS), (local uchar*)memory, mbarriers); \
-  }
-DEFINE_KERNEL(32, 1)
-DEFINE_KERNEL(32, 2)
-DEFINE_KERNEL(64, 1)
-DEFINE_KERNEL(64, 2)
-DEFINE_KERNEL(128, 1)
-#if !HOLDS_FLOATS  // A stage has no room for their blocks beside so many rows.
-DEFINE_KERNEL(128, 2)
-DEFINE_KERNEL(256, 1)
-#endif

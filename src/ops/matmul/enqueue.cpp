@@ -10,6 +10,7 @@ namespace {
 constexpr std::size_t piece_halves = 8;
 
 const char* route_name(const MatmulPlan& plan) {
+  if (plan.direct) return "nvidia/direct";
   constexpr const char* names[][2] = {{"cpu/few_rows", "cpu/tiled"},
                                       {"gpu/few_rows", "gpu/tiled"},
                                       {"nvidia/few_rows", "nvidia/tiled"},
@@ -18,6 +19,7 @@ const char* route_name(const MatmulPlan& plan) {
 }
 
 const char* source_file(const MatmulPlan& plan) {
+  if (plan.direct) return "ops/matmul/nvidia_direct.cl";
   constexpr const char* files[][2] = {{"ops/matmul/cpu_few_rows.cl", "ops/matmul/cpu_tiled.cl"},
                                       {"ops/matmul/gpu_few_rows.cl", "ops/matmul/gpu_tiled.cl"},
                                       {"ops/matmul/nvidia_few_rows.cl", "ops/matmul/nvidia_tiled.cl"},
@@ -26,7 +28,9 @@ const char* source_file(const MatmulPlan& plan) {
 }
 
 std::string kernel_name(const MatmulPlan& plan) {
-  std::string name = "rows_" + std::to_string(plan.kernel_rows);
+  if (plan.direct) return "direct";
+  if (plan.family == MatmulFamily::nvidia && plan.tiled) return "tiles";
+  std::string name = (plan.by_span ? "spans_" : "rows_") + std::to_string(plan.kernel_rows);
   if (plan.family == MatmulFamily::nvidia) name.append("_by_").append(std::to_string(plan.strips));
   return name;
 }
@@ -116,9 +120,11 @@ Program& product_program(Call& call, const MatmulShape& shape, const MatmulPlan&
   if (plan.family == MatmulFamily::gpu) defines.emplace_back("MAX_ROWS", plan.most_rows);
   if (plan.family == MatmulFamily::mma || (plan.family != MatmulFamily::nvidia && !plan.tiled))
     defines.emplace_back("STRIPS", plan.strips);
-  if (plan.family == MatmulFamily::nvidia && !plan.tiled) {
+  if (plan.family == MatmulFamily::nvidia && !plan.tiled && !plan.direct) {
     defines.emplace_back("POOL_BYTES", plan.pool_bytes);
     defines.emplace_back("SCALE_SUMS", !weights_as_halves(shape));
+    defines.emplace_back("SKEWED_ROWS", may_be_skewed(shape));
+    defines.emplace_back("SPAN_KERNEL", suits_spans(shape));
   }
   const bool wgmma = plan.family == MatmulFamily::nvidia && plan.tiled;
   Program& program = call.program(source_file(plan), defines, wgmma ? Target::sm_90a : Target::standard);
@@ -132,8 +138,7 @@ std::string enqueue_matmul(Call& call, const DeviceFacts& facts, const MatmulSha
   const MatmulPlan plan = plan_matmul(shape, facts, call.tuning());
   // Another m may need this program even if this one does not, and should neither build it nor fall back alone.
   const bool copies_pieces = plan.family == MatmulFamily::nvidia || plan.family == MatmulFamily::mma;
-  const bool skewable =
-      copies_pieces && shape.type != Type::f32 && (!shape.aligned || operands.activations_stride % piece_halves != 0);
+  const bool skewable = copies_pieces && shape.type != Type::f32 && may_be_skewed(shape);
   if (skewable || shape.routed_experts != 0 || shape.batch_invariant) arranging_program(call);
 
   if (operands.order.given()) order_columns(call, shape, operands);

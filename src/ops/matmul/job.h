@@ -5,7 +5,7 @@
 // How a group of nvidia_few_rows.cl divides its work. Its consumer warps form a grid: the warps across it share out
 // the strips, and those down it slice k. A stage holds one block of each strip for each slice, and then the rows.
 typedef struct {
-  uint strips;
+  uint rows, strips;  // Of the group's tile. nvidia_tiled.cl takes only these two.
   uint log_warps_across, log_slices;
   uint stages, stage_bytes;
   uint strip_pitch, rows_at, row_pitch;  // In bytes, within a stage.
@@ -29,7 +29,6 @@ typedef struct {
   // Powers of two: f32 scales times `gain` fit f16, and a sum made with those is multiplied by `loss`.
   float gain, loss;
   MatmulSplit split;
-  uint unused;
 } MatmulJob;
 
 // An entry describes one batch, in words: its expert, its number of rows, and then room for batch_rows slots.
@@ -38,5 +37,9 @@ enum { ENTRY_EXPERT, ENTRY_ROWS, ENTRY_SLOTS };
 // On NVIDIA. A warp takes about 70 cycles to start one bulk copy, so one producer would not keep up.
 #define PRODUCER_WARPS 4
 #define MAX_RING_STAGES 8
+
+// In nvidia_direct.cl, a warp copies a block of so many rows at once, and has so many blocks in flight.
+#define MAX_DIRECT_ROWS 4
+#define DIRECT_RUN 4
 
 #endif

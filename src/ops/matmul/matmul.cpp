@@ -100,10 +100,12 @@ MatmulOperands check_operands(Call& call, const View& activations, const Weights
   return operands;
 }
 
-bool rows_are_aligned(const MatmulOperands& operands, const Matmul& options) {
-  const bool several = options.m > 1 || options.experts_per_row > operands.slots_per_row;
-  const std::size_t stride_bytes = several ? operands.activations_stride * bytes_of(options.type) : 0;
-  return operands.activations.byte_offset() % piece_bytes == 0 && stride_bytes % piece_bytes == 0;
+// Reordered columns are copied to aligned scratch.
+void note_alignment(MatmulShape& shape, const MatmulOperands& operands) {
+  if (shape.k == 0 || operands.order.given()) return;
+  shape.odd_stride = operands.activations_stride * bytes_of(shape.type) % piece_bytes != 0;
+  const bool several = shape.slots > operands.slots_per_row;
+  shape.aligned = operands.activations.byte_offset() % piece_bytes == 0 && !(several && shape.odd_stride);
 }
 
 }  // namespace
@@ -116,7 +118,7 @@ Event ops::quant_matmul(Engine& engine, const View& activations, const QuantWeig
   const MatmulOperands operands = check_operands(call, activations, data, output, options, shape);
   if (shape.slots == 0 || shape.n == 0) return call.run_empty();
 
-  shape.aligned = shape.k == 0 || operands.order.given() || rows_are_aligned(operands, options);
+  note_alignment(shape, operands);
   return call.run([&](const DeviceFacts& facts) {
     return options.expert_weights.given() ? enqueue_mixture(call, facts, shape, operands)
                                           : enqueue_matmul(call, facts, shape, operands);
@@ -133,7 +135,10 @@ void ops::prepare(Engine& engine, const QuantWeights& weights, Type type) {
   call.prepare([&](const DeviceFacts& facts) {
     for (const MatmulRoute route : {MatmulRoute::automatic, MatmulRoute::few_rows, MatmulRoute::tiled}) {
       shape.route = route;
-      product_program(call, shape, plan_matmul(shape, facts, call.tuning()));
+      for (const bool odd_stride : {false, true}) {
+        shape.odd_stride = odd_stride;
+        product_program(call, shape, plan_matmul(shape, facts, call.tuning()));
+      }
     }
     arranging_program(call);
   });

@@ -22,12 +22,25 @@ struct MatmulShape {
   bool batch_invariant = false;
   MatmulRoute route = MatmulRoute::automatic;
   bool f32_output = false;  // Whatever `type` is.
+  bool odd_stride = false;  // Whether the rows would not be aligned if there were more.
 };
 
 // Whether a matrix unit can take the weights in the activations' own type. If not, NVIDIA's take the bare codes, and
 // the scales apply to the sums.
 constexpr bool weights_as_halves(const MatmulShape& shape) {
   return shape.type == Type::bf16 || (shape.type == Type::f16 && shape.format.fits_half);
+}
+
+// Whether nvidia/few_rows takes its longer program, which reads skewed rows too. That must not depend on m, and a
+// batch-invariant row must meet one program wherever it lies.
+constexpr bool may_be_skewed(const MatmulShape& shape) {
+  return !shape.aligned || shape.odd_stride || shape.batch_invariant;
+}
+
+// Whether span_products.clh can multiply these weights. It needs their codes to be exact in the activations' type.
+inline bool suits_spans(const MatmulShape& shape) {
+  const bool exact = shape.type == Type::f16 || (shape.type == Type::bf16 && shape.format.code_mask() < 128);
+  return exact && shape.format.fits_half && !shape.format.holds_floats() && !may_be_skewed(shape);
 }
 
 enum class MatmulFamily { cpu, gpu, nvidia, mma };
@@ -37,6 +50,8 @@ inline constexpr std::array<std::size_t, 4> mma_rows{16, 32, 64, 128};
 struct MatmulPlan {
   MatmulFamily family = MatmulFamily::cpu;
   bool tiled = false;
+  bool direct = false;          // In the nvidia family, in place of few_rows.
+  bool by_span = false;         // Whether nvidia/few_rows takes its kernel for span_products.clh.
   std::size_t batch_rows = 1;   // Slots for each work-group.
   std::size_t kernel_rows = 1;  // The most that the chosen kernel takes.
   std::size_t strips = 1;       // For each work-item or warp, where the route has a choice.
@@ -46,7 +61,7 @@ struct MatmulPlan {
   std::size_t band = 1;        // The most batches that run side by side.
   bool align_rows = false;     // Copy the activations to aligned scratch first.
   std::size_t pool_bytes = 0;  // Local memory for stages.
-  MatmulSplit split{};         // For nvidia/few_rows.
+  MatmulSplit split{};         // For the nvidia family.
   // For the mma family: the most stages, and the slices of k in each kernel of mma_rows. 0: the program lacks it.
   std::size_t stages = 1;
   std::array<std::size_t, mma_rows.size()> slices{};

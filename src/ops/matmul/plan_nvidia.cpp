@@ -12,17 +12,20 @@ constexpr std::size_t warp = 32, schedulers = 4;
 constexpr std::size_t wgmma_warps = 8;
 constexpr std::size_t row_padding = 8;   // Elements. It spreads the rows over the banks, and has room for a skew.
 constexpr std::size_t most_strips = 32;  // In a few-row group.
+constexpr std::size_t most_direct_warps = 8;
 constexpr std::size_t least_stages = 2;
 
 // A kernel: its rows, and a warp's strips.
 struct Variant {
   std::size_t rows, strips;
   std::size_t Tuning::*cost;
+  bool by_span = false;
 };
 using Variants = std::initializer_list<Variant>;
 constexpr Variants f16_variants{{8, 4, &Tuning::matmul_f16_8x4_cost},
                                 {16, 4, &Tuning::matmul_f16_16x4_cost},
                                 {32, 2, &Tuning::matmul_f16_32x2_cost}};
+constexpr Variant span_variant{8, 4, &Tuning::matmul_f16_spans_cost, true};
 constexpr Variants tf32_variants{{8, 2, &Tuning::matmul_tf32_8x2_cost}, {16, 2, &Tuning::matmul_tf32_16x2_cost}};
 constexpr Variants wgmma_variants{
     {32, 1, &Tuning::matmul_wgmma_32x1_cost},   {32, 2, &Tuning::matmul_wgmma_32x2_cost},
@@ -46,6 +49,7 @@ struct Planner {
     plan.kernel_rows = variant.rows;
     plan.batch_rows = batch_rows;
     plan.strips = variant.strips;
+    plan.by_span = variant.by_span;
     plan.group_size = (PRODUCER_WARPS + warps) * warp;
     plan.columns = strips * strip_columns;
     return plan;
@@ -101,7 +105,7 @@ struct Planner {
     };
     if (slices == 0) {
       // Fewer slices make smaller stages, so that a short job starts sooner.
-      const std::size_t warp_strips = variant.rows == 8 && strips <= 8 ? 2 : variant.strips;
+      const std::size_t warp_strips = variant.rows == 8 && strips <= tuning.matmul_narrow_strips ? 2 : variant.strips;
       slices = std::min(warps() / ceil_pow2(ceil_div(strips, warp_strips)), ceil_pow2(blocks));
       while (slices > 1 && !fits()) slices /= 2;
     }
@@ -142,11 +146,41 @@ struct Planner {
     return std::size_t{1} << alone.choose_split(largest, largest.rows, 0).log_slices;
   }
 
+  // Before Hopper, tensor cores keep too few bits of products with subnormal codes.
+  bool has_room_for_spans(std::size_t rows) const {
+    return suits_spans(shape) && facts.has(Capability::bulk_copy) && rows * shape.format.spans <= span_variant.rows;
+  }
+
+  // The warps of a group of nvidia_direct.cl, or 0 where the ring is quicker: for all but the plainest weights, and
+  // where too few warps would be left to wait for too many runs. Its program depends on this, so m has no part in it.
+  std::size_t direct_warps() const {
+    const WeightFormat& format = shape.format;
+    const bool plain = format.bits == 4 && format.codes == Codes::centred && !format.offsets && !format.has_units();
+    if (!plain || shape.k % block_k != 0 || shape.route != MatmulRoute::automatic) return 0;
+    const std::size_t runs = std::max<std::size_t>(1, ceil_div(shape.k / block_k, DIRECT_RUN));
+    const std::size_t wanted =
+        ceil_div(tuning.matmul_direct_warps * facts.compute_units, ceil_div(shape.n, strip_columns));
+    if (wanted > 2 * most_direct_warps && runs > most_direct_warps) return 0;
+    return ceil_pow2(std::min({wanted, runs, most_direct_warps}));
+  }
+
+  MatmulPlan span_plan(std::size_t rows) const {
+    MatmulPlan plan = few_rows_plan(span_variant, rows, 0);
+    if (rows > tuning.matmul_direct_rows || direct_warps() == 0) return plan;
+    plan.direct = true;
+    plan.group_size = direct_warps() * warp;
+    plan.columns = strip_columns;
+    return plan;
+  }
+
   void offer_few_rows(MatmulCandidates& candidates) const {
     const std::size_t slices = shape.batch_invariant ? invariant_slices() : 0;
-    // A batch for each routed slot needs no sorting.
-    if (shape.routed_experts != 0)
-      candidates.offer(few_rows_plan(*few_row_variants().begin(), 1, slices), shape, tuning);
+    if (shape.routed_experts != 0) {  // A batch for each routed slot needs no sorting.
+      candidates.offer(has_room_for_spans(1) ? span_plan(1) : few_rows_plan(*few_row_variants().begin(), 1, slices),
+                       shape, tuning);
+    } else if (has_room_for_spans(shape.slots)) {
+      candidates.offer(span_plan(shape.slots), shape, tuning);
+    }
     for (const Variant& variant : few_row_variants()) {
       candidates.offer(few_rows_plan(variant, std::min(variant.rows, shape.slots), slices), shape, tuning);
       if (variant.rows >= std::max(shape.slots, tuning.matmul_rows)) break;
@@ -160,6 +194,8 @@ struct Planner {
       const std::size_t strips = wgmma_warps * variant.strips;
       MatmulPlan plan = base_plan(variant, std::min(variant.rows, shape.slots), wgmma_warps, strips);
       plan.tiled = true;
+      plan.split.rows = u32(variant.rows);
+      plan.split.strips = u32(strips);
       plan.align_rows = !shape.aligned;
       plan.nanoseconds = estimate(plan, tuning.matmul_wgmma_group_ns, strips * tuning.*variant.cost);
       if (plan.align_rows) plan.nanoseconds += real(tuning.matmul_launch_ns);
