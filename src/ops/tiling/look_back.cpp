@@ -19,9 +19,8 @@ std::size_t levels_for(std::size_t tiles, std::size_t radix_bits) {
 GridJob plan_look_back(const LookBackShape& shape, const DeviceFacts& facts, const Tuning& tuning) {
   const bool waits = facts.has(Capability::ordered_groups);
   const bool one_pass = shape.tiles == 1 || (tuning.look_back != 0 && (waits || !shape.overwrites_input));
-  const std::size_t reach = facts.has(Capability::ptx) ? shape.group : tuning.look_back_atomic_reach;
   // Between two passes each level costs a launch, so that tree is as flat as the group allows.
-  std::size_t bits = log2_of(one_pass ? std::min(tuning.look_back_radix, reach) : shape.group);
+  std::size_t bits = log2_of(one_pass ? std::min(tuning.look_back_radix, shape.group) : shape.group);
   while (bits > 1 && levels_for(shape.tiles, bits) << bits > shape.group) --bits;
 
   GridJob job{};
@@ -29,8 +28,7 @@ GridJob plan_look_back(const LookBackShape& shape, const DeviceFacts& facts, con
   job.tiles = u32(shape.tiles);
   job.levels = u32(levels_for(shape.tiles, bits));
   job.radix_bits = u32(bits);
-  job.lag =
-      one_pass ? u32(std::min({tuning.look_back_lag, reach, shape.group - (std::size_t{job.levels} << bits)})) : 0;
+  job.lag = one_pass ? u32(std::min(tuning.look_back_lag, shape.group - (std::size_t{job.levels} << bits))) : 0;
   job.stride = u32(std::max(2 * shape.total_bytes, one_pass ? tuning.look_back_state_bytes : 0) / sizeof(cl_uint));
   job.spins = !one_pass ? 0 : waits ? spins_before_abort : u32(tuning.look_back_spins);
   return job;
