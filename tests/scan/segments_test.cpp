@@ -120,6 +120,7 @@ TEST_CASE("segments: any lengths, on every way across work-groups") {
     // More pieces than a group has items.
     if (!test::small()) check(u32_sum, starting_at(0).add(1, 70000).add_random(30, 5000).add(5000, 1), "merge_path");
   }
+  check(u32_sum, starting_at(3).add_random(400, 34), "merge_path");  // On both sides of what a CPU takes by eights.
   check(u32_sum, starting_at(7).add_random(40, 9), "whole_segments");
   check(u32_sum, starting_at(0).add(3, 0), "whole_segments");
   check(u32_sum, starting_at(0).add(5000, 0), "merge_path");
@@ -132,6 +133,7 @@ TEST_CASE("segments: ends at and beside the edges of pieces") {
   for (size_t length = step - 3; length <= step + 1; ++length) {
     CAPTURE(length);
     check(u32_sum, starting_at(0).add(40, length), "merge_path");
+    check(u32_sum, starting_at(0).add(12, 2 * step + length), "merge_path");
     check(u32_sum, starting_at(31).add(1, length).add(step, 0).add(4, length).add(2, 0), "merge_path");
   }
 }

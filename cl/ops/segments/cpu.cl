@@ -29,7 +29,7 @@ INLINE value_t scan_marked(const global input_t* input, global value_t* output, 
   value8_t totals = (value8_t)(total);
   for (; at + 8 <= count; at += 8) {
     // The steps of scan_lanes, in which nothing is taken from before a start.
-    const MASK8 own = PASTE(convert_, MASK8)(vload8(0, starts + at)), lane = (MASK8)(0, 1, 2, 3, 4, 5, 6, 7);
+    const MASK8 own = PASTE(convert_, MASK8)(*(const char8*)(starts + at)), lane = (MASK8)(0, 1, 2, 3, 4, 5, 6, 7);
     const MASK8 in_pair = own | own.s00124456, in_half = in_pair | in_pair.s01014545;
     const MASK8 in_all = in_half | (in_half.s33333333 & (lane >= 4));
     value8_t v = load_values8(input + at);
@@ -118,7 +118,7 @@ KERNEL(1) scan_pieces(SEGMENTS_PARAMETERS, const global value_t* parts) {
       continue;
     }
     end = min(begin + SCAN_BLOCK, piece.end);
-    char starts[SCAN_BLOCK] = {0};
+    char starts[SCAN_BLOCK] __attribute__((aligned(8))) = {0};
     for (index_t start; segment < piece.last; ++segment) {
       start = max(offset_of(&job, offsets, segment + 1), begin);
       if (start >= end) break;

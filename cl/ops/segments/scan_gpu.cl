@@ -26,6 +26,13 @@ INLINE void finish_piece(const local uint* all_ends, value_t before, const Segme
   }
 }
 
+// A reduction, which writes little and waits for nothing, is slower with this.
+INLINE void prefetch_later_piece(const SegmentsJob* job, const global input_t* input, Piece piece) {
+  const uint ahead = PREFETCH_BYTES / sizeof(input_t);
+  if (ahead == 0 || job->count - piece.end < ahead) return;
+  prefetch_range(input + job->input_offset + piece.begin + ahead, (uint)(piece.end - piece.begin) * sizeof(input_t));
+}
+
 KERNEL(GROUP) scan_pieces(SEGMENTS_PARAMETERS, global uint* states) {
   local value_t values[TILE_SLOTS];
   local carry_t scratch[GROUP_SCRATCH];
@@ -33,10 +40,14 @@ KERNEL(GROUP) scan_pieces(SEGMENTS_PARAMETERS, global uint* states) {
   Grid grid = open_grid(job.grid, states, &missing);
   const Piece piece = piece_between(&job, splits, grid.own);
   if (piece.first == splits[job.splits_offset + job.pieces].y) return;  // Every segment has ended.
+  prefetch_later_piece(&job, input, piece);
 
   carry_t before, total, prefix;
   do {
     const Piece current = piece_between(&job, splits, grid.tile);
+    // A piece with no end has a whole step of elements, so this is the piece in which the open segment began.
+    const index_t carried = sub_sat(current.begin, offset_of(&job, offsets, current.first));
+    grid.earliest = sub_sat(grid.tile, (uint)carried / job.step + 1);
     const uint ends = load_piece(&job, offsets, input, current, values, all_ends);
     before = group_scan_carry(carry_of_run(current, own_run(values), ends), scratch, &total);
     publish_carry(&grid, total);
@@ -52,6 +63,7 @@ KERNEL(GROUP) scan_whole_segments(SEGMENTS_PARAMETERS) {
   local uint all_ends[GROUP];
   const Piece piece = WHOLE_PIECE(group_index(0));
   if (piece.begin == piece.end) return;
+  prefetch_later_piece(&job, input, piece);
 
   carry_t total;
   const uint ends = load_piece(&job, offsets, input, piece, values, all_ends);
