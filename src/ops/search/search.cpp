@@ -4,7 +4,6 @@
 #include "clprim/records.hpp"
 #include "ops/elements.hpp"
 #include "ops/keys.hpp"
-#include "ops/tiling/plan.hpp"
 #include "tuning/tuning.hpp"
 
 namespace clprim::detail {
@@ -28,8 +27,9 @@ Plan plan_search(std::size_t queries, std::size_t key_bytes, const DeviceFacts& 
   }
   const std::size_t group = std::min(tuning.search_group, facts.max_group_size);
   const std::size_t share = ceil_div(queries, facts.compute_units * ceil_div(tuning.search_unit_items, group));
-  return {group, tuning.search_batch,
-          log2_of(std::min(tuning.search_tree_kib * kib, local_room(facts.local_memory_bytes)) / node_bytes),
+  // The later steps need the cache, which on some GPUs is what local memory leaves.
+  const std::size_t tree_room = facts.local_memory_bytes * 5 / 8;
+  return {group, tuning.search_batch, log2_of(std::min(tuning.search_tree_kib * kib, tree_room) / node_bytes),
           round_up(std::min(share, group * most_gpu_item_queries), group * tuning.search_batch)};
 }
 
