@@ -12,7 +12,8 @@ constant uint4 nibble_positions[16] = {
 };
 
 INLINE uint load_mask(const global input_t* input, Window window, index_t first) {
-  if (is_inside(window, first, MASK_BITS)) return mask_of_32(input + first);
+  // The very first key has none before it to compare with.
+  if (covers(window, first, MASK_BITS) && (!RUNS || first != window.begin)) return mask_of_32(input + first);
   uint mask = 0;
   for (uint i = 0; i < MASK_BITS; i += PIECE_FLAGS) mask |= mask_of_edge_piece(input, window, first + i) << i;
   return mask;

@@ -1,8 +1,8 @@
 // Compaction on a GPU. A tile's input is loaded in coalesced pieces and regrouped so that each item has a mask of
 // neighbouring positions. The selected ones are lined up in local memory, and leave in coalesced stores.
-#include "arch/nvidia_copy.clh"
 #include "group/sum.clh"
 #include "ops/compaction/selection.clh"
+#include "ops/tiling/prefetch.clh"
 
 #define OPERATOR sum
 #include "grid/look_back.clh"
@@ -14,16 +14,19 @@
 
 // Leaves a mask of each piece of the tile in `pieces`.
 INLINE void load_pieces(const global input_t* input, Window window, index_t first, local ushort* pieces) {
-  uint masks[PIECES];
-  if (is_inside(window, first, TILE) && IS_ALIGNED(input, sizeof(uint4))) {
-    const global input_t* own = input + first + local_index() * PIECE_FLAGS;
+  const index_t own = first + local_index() * PIECE_FLAGS;
+  pieces += local_index();
+  if (covers(window, first, TILE) && IS_ALIGNED(input, sizeof(uint4))) {
     Piece loaded[PIECES];
-    UNROLLED(i, PIECES) loaded[i] = load_piece(own + i * GROUP * PIECE_FLAGS);
-    UNROLLED(i, PIECES) masks[i] = mask_of_piece(loaded[i]);
+    UNROLLED(i, PIECES) loaded[i] = load_piece(input + own + i * GROUP * PIECE_FLAGS, i == 0 && own == window.begin);
+    UNROLLED(i, PIECES) pieces[i * GROUP] = (ushort)mask_of_piece(loaded[i]);
   } else {
-    UNROLLED(i, PIECES) masks[i] = mask_of_edge_piece(input, window, first + (i * GROUP + local_index()) * PIECE_FLAGS);
+    // Unrolled, this would take registers from the usual case.
+#pragma unroll 1
+    for (uint i = 0; i < PIECES; ++i) {
+      pieces[i * GROUP] = (ushort)mask_of_edge_piece(input, window, own + i * GROUP * PIECE_FLAGS);
+    }
   }
-  UNROLLED(i, PIECES) pieces[i * GROUP + local_index()] = (ushort)masks[i];
 }
 
 // Joins this item's neighbouring pieces into its mask.
@@ -43,41 +46,44 @@ INLINE void line_up(uint mask, uint slot, local ushort* lineup) {
   }
 }
 
-// The first items sit out, so that the others' stores fill whole cache lines.
-INLINE void store_lineup(const local ushort* lineup, int length, uint start, Outputs out, uint first_slot) {
-  if (out.has_positions) {
-    global uint* to = out.positions + first_slot;
-    for (int slot = (int)local_index() - (int)((uintptr_t)to / sizeof(uint) % LINE); slot < length; slot += GROUP) {
-      if (slot >= 0) to[slot] = start + lineup[slot];
-    }
+// This item's first slot of a lineup that goes to `to`. The first items sit out, so that the others' stores fill whole
+// cache lines.
+#define FIRST_SLOT(to) ((int)local_index() - (int)((uintptr_t)(to) / sizeof(*(to)) % LINE))
+
+// `start` is the element at the tile's first position, and may have wrapped below 0.
+INLINE void store_positions(const local ushort* lineup, int length, uint start, Outputs out, uint first_slot) {
+  if (!out.has_positions) return;
+  global uint* to = out.positions + first_slot;
+  for (int slot = FIRST_SLOT(to); slot < length; slot += GROUP) {
+    if (slot >= 0) to[slot] = start + lineup[slot];
   }
+}
+
+INLINE void load_batch(record_t batch[BATCH], const local ushort* lineup, uint slot, uint length, uint start,
+                       Outputs out) {
+  UNROLLED(i, BATCH) {
+    if (out.has_records && slot + i * GROUP < length) batch[i] = out.records[start + lineup[slot + i * GROUP]];
+  }
+}
+
+INLINE void store_batch(record_t batch[BATCH], uint slot, uint length, Outputs out, uint first_slot) {
+  UNROLLED(i, BATCH) {
+    if (out.has_records && slot + i * GROUP < length) (out.moved + first_slot)[slot + i * GROUP] = batch[i];
+  }
+}
+
+INLINE void move_records(const local ushort* lineup, int length, uint start, Outputs out, uint first_slot) {
   if (!out.has_records) return;
-  global record_t* to = out.moved + first_slot;
-  const int skew = (int)((uintptr_t)to / sizeof(record_t) % LINE);
-  for (int slot = (int)local_index() - skew; slot < length; slot += BATCH * GROUP) {
-    record_t held[BATCH];
-    UNROLLED(i, BATCH) if (slot + i * GROUP < (uint)length) held[i] = out.records[start + lineup[slot + i * GROUP]];
-    UNROLLED(i, BATCH) if (slot + i * GROUP < (uint)length) to[slot + i * GROUP] = held[i];
+  for (int slot = FIRST_SLOT(out.moved + first_slot); slot < length; slot += BATCH * GROUP) {
+    record_t batch[BATCH];
+    load_batch(batch, lineup, slot, length, start, out);
+    store_batch(batch, slot, length, out, first_slot);
   }
 }
 
-// Lines up the selected positions, and for a partition the rejected ones after them.
-INLINE void stage(uint mask, uint slot, uint selected, Window window, index_t first, local ushort* staged) {
-  line_up(mask, slot, staged);
-  if (PARTITION) {
-    const index_t own = first + local_index() * ITEM_FLAGS;
-    line_up(rejected_mask(mask, window, own, ITEM_FLAGS),
-            selected + elements_before(window, own) - elements_before(window, first) - slot, staged);
-  }
-}
-
-INLINE void store_staged(const local ushort* staged, uint selected, Window window, index_t first, Outputs out,
-                         uint prefix, uint total) {
-  const uint start = (uint)(first - window.shift), before = elements_before(window, first);
-  store_lineup(staged, selected, start, out, prefix);
-  if (PARTITION)
-    store_lineup(staged + selected, elements_before(window, first + TILE) - before - selected, start, out,
-                 total + before - prefix);
+INLINE void store_lineup(const local ushort* lineup, uint length, uint start, Outputs out, uint first_slot) {
+  store_positions(lineup, length, start, out, first_slot);
+  move_records(lineup, length, start, out, first_slot);
 }
 
 #if !PARTITION
@@ -85,7 +91,7 @@ INLINE void store_staged(const local ushort* staged, uint selected, Window windo
 // One pass, with a group for each tile.
 KERNEL(GROUP) compact_tiles(TILING_PARAMETERS(input_t, uint), global uint* states, OUTPUT_PARAMETERS) {
   local ushort pieces[GROUP * PIECES] __attribute__((aligned(16)));
-  local ushort staged[TILE];
+  local ushort lineup[TILE];
   local uint scratch[GROUP_SCRATCH], missing;
   const Window window = open_window(&job, device_count);
   Grid grid = open_grid(job.grid, states, &missing);
@@ -94,21 +100,25 @@ KERNEL(GROUP) compact_tiles(TILING_PARAMETERS(input_t, uint), global uint* state
   const Outputs out = OUTPUTS;
   SEEK_INPUT(input);
 
-  uint selected, prefix;
+  uint selected, prefix, start;
+  record_t early[BATCH];
   do {
     load_pieces(input, window, (index_t)grid.tile * TILE, pieces);
-#if PTX_BULK_COPY && PREFETCH_TILES
-    const index_t later = ((index_t)grid.tile + PREFETCH_TILES) * TILE;
-    if (local_index() == 0 && covers(window, later, TILE)) prefetch_bulk(input + later, TILE * sizeof(input_t));
-#endif
     local_barrier();
     const uint mask = regroup_pieces(pieces), slot = group_scan_sum(popcount(mask), scratch, &selected);
     publish_sum(&grid, selected);
-    stage(mask, slot, selected, window, first, staged);
+    line_up(mask, slot, lineup);
+    // The first records arrive during the wait. After it, the keys of runs might have left the cache.
+    if (RECORD_BYTES) local_barrier();
+    start = grid.tile * TILE - job.shift;
+    load_batch(early, lineup, local_index(), selected, start, out);
   } while (!look_back_sum(&grid, selected, &prefix, scratch));
 
   if (!writes_results(&grid)) return;
-  store_staged(staged, selected, window, first, out, prefix, 0);
+  store_batch(early, local_index(), selected, out, prefix);
+  store_positions(lineup, selected, start, out, prefix);
+  const uint moved_early = min(selected, (uint)BATCH * GROUP);
+  move_records(lineup + moved_early, selected - moved_early, start, out, prefix + moved_early);
   if (window.end <= first + TILE && local_index() == 0) {
     write_total(out, window, prefix + selected, selected_count + job.selected_count_offset);
   }
@@ -138,6 +148,12 @@ KERNEL(GROUP) count_chunks(TILING_PARAMETERS(input_t, uint), RANGE(uint, kept)) 
   if (local_index() == 0) output[job.output_offset + backward_index(&job)] = total;
 }
 
+// A partition moves every record, so they can be on their way to the cache while the flags are lined up.
+INLINE void prefetch_records(Outputs out, Window window, index_t first) {
+  if (PARTITION && covers(window, first, TILE))
+    prefetch_range(out.records + element_at(window, first), TILE * RECORD_BYTES);
+}
+
 INLINE uint sum_totals(const global uint* totals, uint begin, uint end, local uint* scratch) {
   uint own = 0;
   for (uint first = begin + local_index(); first < end; first += 8 * GROUP) {
@@ -150,7 +166,7 @@ KERNEL(GROUP)
 compact_chunks(TILING_PARAMETERS(input_t, uint), RANGE(const uint, totals), RANGE(const uint, kept),
                OUTPUT_PARAMETERS) {
   local ushort pieces[GROUP * PIECES] __attribute__((aligned(16)));
-  local ushort staged[TILE];
+  local ushort lineup[TILE];
   local uint scratch[GROUP_SCRATCH];
   const uint index = (uint)group_index(0);
   const Window window = open_window(&job, device_count), chunk = open_chunk(&job, device_count, index);
@@ -164,14 +180,25 @@ compact_chunks(TILING_PARAMETERS(input_t, uint), RANGE(const uint, totals), RANG
   uint prefix = sum_totals(totals, 0, index, scratch), total = prefix;
   if (PARTITION) total += sum_totals(totals, index, job.grid.tiles, scratch);
   for (index_t first = chunk_origin(&job, index); first < chunk.end; first += TILE) {
+    prefetch_records(out, window, first);
     if (!GIVEN(kept)) load_pieces(input, window, first, pieces);
     local_barrier();
     uint selected;
     const uint mask = GIVEN(kept) ? kept[first / ITEM_FLAGS + local_index()] : regroup_pieces(pieces);
     const uint slot = group_scan_sum(popcount(mask), scratch, &selected);
-    stage(mask, slot, selected, window, first, staged);
+    const uint start = (uint)first - job.shift, before = elements_before(window, first);
+    line_up(mask, slot, lineup);
+    if (PARTITION) {
+      const index_t own = first + local_index() * ITEM_FLAGS;
+      line_up(rejected_mask(mask, window, own, ITEM_FLAGS), selected + elements_before(window, own) - before - slot,
+              lineup);
+    }
     local_barrier();
-    store_staged(staged, selected, window, first, out, prefix, total);
+    store_lineup(lineup, selected, start, out, prefix);
+    if (PARTITION) {
+      const uint rejected = elements_before(window, first + TILE) - before - selected;
+      store_lineup(lineup + selected, rejected, start, out, total + before - prefix);
+    }
     prefix += selected;
   }
   if (is_last && local_index() == 0) write_total(out, window, prefix, selected_count + job.selected_count_offset);
