@@ -135,7 +135,7 @@ TEST_CASE("the direct route: every number of rows and of blocks in a run, with a
 TEST_CASE("shapes that fill the device") {
   if (test::small()) return test::skip("the shapes are large");
   const std::size_t units = test::facts().compute_units;
-  const test::Tuned wide({{"matmul_wide_strips", 0}});
+  const test::Tuned wide({{"matmul_wide_strips", 0}, {"matmul_cpu_items", 1}});
   for (const Kind& kind : kinds()) {
     for (const std::size_t m : {1, 16, 32}) Product(kind, m, 320, 256 * units - 5, MatmulRoute::few_rows).check();
   }

@@ -118,7 +118,7 @@ Program& product_program(Call& call, const MatmulShape& shape, const MatmulPlan&
   }
   if (plan.family != MatmulFamily::cpu) defines.emplace_back("GROUP", plan.group_size);
   if (plan.family == MatmulFamily::gpu) defines.emplace_back("MAX_ROWS", plan.most_rows);
-  if (plan.family == MatmulFamily::mma || (plan.family != MatmulFamily::nvidia && !plan.tiled))
+  if (plan.family == MatmulFamily::mma || (plan.family == MatmulFamily::gpu && !plan.tiled))
     defines.emplace_back("STRIPS", plan.strips);
   if (plan.family == MatmulFamily::nvidia && !plan.tiled && !plan.direct) {
     defines.emplace_back("POOL_BYTES", plan.pool_bytes);

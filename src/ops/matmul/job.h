@@ -34,6 +34,8 @@ typedef struct {
 // An entry describes one batch, in words: its expert, its number of rows, and then room for batch_rows slots.
 enum { ENTRY_EXPERT, ENTRY_ROWS, ENTRY_SLOTS };
 
+#define MAX_CPU_STRIPS 32  // For a work-item of cpu_few_rows.cl, which takes its number from `split`.
+
 // On NVIDIA. A warp takes about 70 cycles to start one bulk copy, so one producer would not keep up.
 #define PRODUCER_WARPS 4
 #define MAX_RING_STAGES 8

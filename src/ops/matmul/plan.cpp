@@ -31,7 +31,10 @@ bool is_wide(const MatmulShape& shape, const DeviceFacts& facts, const Tuning& t
 
 void offer_cpu(MatmulCandidates& candidates, const MatmulShape& shape, const DeviceFacts& facts, const Tuning& tuning) {
   MatmulPlan plan;
-  plan.strips = is_wide(shape, facts, tuning) ? 8 : 2;
+  // The more strips a work-item has, the less it costs to put the activations in order for them.
+  const std::size_t items = tuning.matmul_cpu_items * facts.compute_units;
+  plan.strips = std::clamp<std::size_t>(ceil_div(shape.n, strip_columns * items), 2, MAX_CPU_STRIPS);
+  plan.split.strips = u32(plan.strips);
   for (const std::size_t rows : {1U, 2U, 4U}) {
     candidates.offer(timed(plan, rows, rows, shape, facts, tuning), shape, tuning);
   }
