@@ -19,7 +19,7 @@ INLINE bool is_right(const global uint* words, local uint* shared) {
   float sums[MMA_SUMS];
   UNROLLED(i, MMA_SUMS) sums[i] = i;
   MmaRight rows[MMA_DEPTH];
-  mma_load_right(rows, (const local uchar*)(shared + 16 * PITCH / 2), 2 * PITCH, mma_lane());
+  mma_load_right(rows, (const local uchar*)shared, 16 * PITCH / 2 * sizeof shared[0], 2 * PITCH, mma_lane());
   UNROLLED(step, MMA_DEPTH) {
     uint left[MMA_LEFT_WORDS];
     UNROLLED(i, MMA_LEFT_WORDS) {

@@ -43,6 +43,11 @@ bool has_integer_dot(const DeviceReport& device) {
   return device.nvidia_sm == 0 && device.language == 300 && device.fast_mixed_dot;
 }
 
+// A CPU's driver may name it and have no instructions for it.
+bool has_fp16(const DeviceReport& device) {
+  return !device.is_cpu && device.nvidia_sm == 0 && device.names("cl_khr_fp16");
+}
+
 // The GeForce 16 series has the instructions, but no tensor cores behind them.
 bool has_turing_mma(const DeviceReport& device) {
   return device.nvidia_sm >= 75 && device.name.find("GTX 16") == std::string::npos;
@@ -119,6 +124,7 @@ const std::array<CapabilityRow, capability_count> capability_table{{
     {C::amd_subgroups, "AMD_SUBGROUPS", has_amd_subgroups, {}},
     {C::subgroup_size_attribute, "SUBGROUP_SIZE_ATTRIBUTE", sets_subgroup_size, {}},
     {C::integer_dot, "INTEGER_DOT", has_integer_dot, {}, true},
+    {C::fp16, "FP16", has_fp16, {}},
 
     // Vendors' own dot products of bytes. AMD's take one unsigned operand from RDNA 3 on.
     {C::amd_dot, "AMD_DOT", has_amd_dot, {}},

@@ -29,6 +29,7 @@ enum class Capability {
   amd_subgroups,
   subgroup_size_attribute,
   integer_dot,
+  fp16,
   amd_dot,
   amd_mixed_dot,
   arm_dot,

@@ -55,6 +55,11 @@ MatmulPlan plan_matmul(const MatmulShape& shape, const DeviceFacts& facts) {
 
 MatmulShape shape_of(std::size_t m, std::size_t k, std::size_t n) { return {m, n, k}; }
 
+std::size_t slices_of(const MatmulPlan& plan) {
+  return plan.family == MatmulFamily::mma ? plan.kernels.at(log2_of(plan.kernel_rows / mma_rows[0])).slices
+                                          : std::size_t{1} << plan.split.log_slices;
+}
+
 // Shapes from tiny to huge, in the smallest and the largest format.
 std::vector<MatmulShape> many_shapes() {
   std::vector<MatmulShape> shapes;
@@ -117,7 +122,8 @@ TEST_CASE("tensor cores take f16 from Turing on, bf16 from Ampere on, and tf32 w
   CHECK(families(90, Type::f16) == Families(nvidia, nvidia));
   CHECK(families(90, Type::bf16, false) == Families(nvidia, nvidia));
   CHECK(families(90, Type::f16, false) == Families(nvidia, plain));
-  for (const int sm : {80, 86, 100, 120}) CHECK(families(sm, Type::bf16) == Families(nvidia, mma));
+  for (const int sm : {100, 120}) CHECK(families(sm, Type::bf16) == Families(nvidia, mma));
+  for (const int sm : {80, 86}) CHECK(families(sm, Type::bf16) == Families(mma, mma));
   CHECK(families(80, Type::f32) == Families(nvidia, plain));
   CHECK(families(86, Type::f32) == Families(plain, plain));
   CHECK(families(75, Type::f16) == Families(mma, mma));
@@ -134,21 +140,25 @@ TEST_CASE("a driver that refuses the large local arrays leaves the smaller tenso
     REQUIRE(fall_back(facts));
     CHECK(facts.local_memory_bytes == left);
     CHECK(plan_matmul(many, facts).family == MatmulFamily::mma);
-    CHECK(plan_matmul(shape_of(8, 4096, 4096), facts).family == MatmulFamily::nvidia);
+    const MatmulFamily few = facts.has(Capability::bulk_copy) ? MatmulFamily::nvidia : MatmulFamily::mma;
+    CHECK(plan_matmul(shape_of(8, 4096, 4096), facts).family == few);
   }
 }
 
-TEST_CASE("a tile with asynchronous copies has room for two stages") {
-  for (const DeviceFacts& facts : {cramped_ampere(), ampere()}) {
+TEST_CASE("a matrix unit's tile has room for two stages, in as little as 16 KiB") {
+  DeviceFacts small = cramped_ampere();
+  small.local_memory_bytes = 16 * kib;
+  for (const DeviceFacts& facts : {small, cramped_ampere(), ampere()}) {
     for (MatmulShape shape : many_shapes()) {
-      shape.route = MatmulRoute::tiled;
-      const MatmulPlan plan = plan_matmul(shape, facts);
-      REQUIRE((plan.family == MatmulFamily::mma) == weights_as_halves(shape));
-      if (plan.family != MatmulFamily::mma) continue;
-      const std::size_t slices = plan.slices.at(log2_of(plan.kernel_rows / mma_rows[0]));
-      const std::size_t activations = plan.kernel_rows * (slices * block_k + 8) * sizeof(cl_half);
-      const std::size_t weights = slices * plan.columns / strip_columns * shape.format.block_bytes();
-      REQUIRE(2 * (activations + weights) <= facts.local_memory_bytes);
+      for (const MatmulRoute route : {MatmulRoute::few_rows, MatmulRoute::tiled}) {
+        shape.route = route;
+        const MatmulPlan plan = plan_matmul(shape, facts);
+        REQUIRE((plan.family == MatmulFamily::mma) == weights_as_halves(shape));
+        if (plan.family != MatmulFamily::mma || plan.kernel_rows == 8) continue;
+        const std::size_t stage = plan.kernel_rows * slices_of(plan) * plan.turns * (block_k + 8) * sizeof(cl_half);
+        REQUIRE(stage != 0);
+        REQUIRE(2 * stage <= facts.local_memory_bytes);
+      }
     }
   }
 }
@@ -231,10 +241,6 @@ TEST_CASE("the few-row ring fits local memory for every shape") {
 TEST_CASE("with batch_invariant, m changes nothing that orders a sum") {
   DeviceFacts turing = ampere();
   test::add_nvidia(turing, 75);
-  const auto slices = [](const MatmulPlan& plan) {
-    return plan.family == MatmulFamily::mma ? plan.slices.at(log2_of(plan.kernel_rows / mma_rows[0]))
-                                            : plan.split.log_slices;
-  };
   for (const DeviceFacts& facts : {cpu(), gpu(), turing, ampere(), hopper()}) {
     for (MatmulShape shape : many_shapes())
       for (const MatmulRoute route : {MatmulRoute::automatic, MatmulRoute::tiled}) {
@@ -246,7 +252,7 @@ TEST_CASE("with batch_invariant, m changes nothing that orders a sum") {
         REQUIRE(plan.tiled == (route == MatmulRoute::tiled));
         REQUIRE(plan.family == single.family);
         REQUIRE(plan.group_size == single.group_size);
-        REQUIRE(slices(plan) == slices(single));
+        REQUIRE(slices_of(plan) == slices_of(single));
       }
   }
 }

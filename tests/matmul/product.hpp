@@ -188,7 +188,7 @@ struct Product {
     if (facts().shape == clprim::detail::Shape::cpu) return "cpu" + name;
     const bool halves = options.type == Type::f16 && !wide_scales;
     if (facts().has(Capability::mma) && (halves || options.type == Type::bf16)) {
-      return (name == "/few_rows" || facts().has(Capability::wgmma) ? "nvidia" : "mma") + name;
+      return (facts().has(name == "/few_rows" ? Capability::bulk_copy : Capability::wgmma) ? "nvidia" : "mma") + name;
     }
     for (const Capability unit : {Capability::turing_mma, Capability::amd_wmma, Capability::intel_dpas}) {
       if (halves && facts().has(unit)) return "mma" + name;

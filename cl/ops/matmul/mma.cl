@@ -1,41 +1,73 @@
 // Halves on any matrix unit: NVIDIA's from Turing on, AMD's and Intel's.
 //
-// A group's sub-groups form a grid. Those across it own STRIPS strips each, and those down it slice k, taking blocks in
-// turn. Each dequantizes its own weights in registers, and multiplies them by all the tile's rows. The slices' sums are
-// added in order, so a row's bits depend on the number of slices alone. Rows of activations are whole, aligned pieces
-// of 16 bytes.
+// A group's sub-groups form a grid. Those across it own a few strips each, and those down it slice k, taking blocks in
+// turn. Each loads its own weights straight into registers, dequantizes them there, and multiplies them by all the
+// tile's rows. The slices' sums are added in order, so a row's bits depend on the number of slices alone. Rows of
+// activations are whole, aligned pieces of 16 bytes.
 //
-// Set by the host: GROUP, STRIPS, LOCAL_BYTES, MAX_STAGES, and for each kernel that it wants, SLICES_16 to SLICES_128.
-#define BLOCK_SPACE local
+// Set by the host: GROUP, TURNS (a slice's blocks in a stage), LOCAL_BYTES, MAX_STAGES, and for each kernel that it
+// wants, SLICES_8 to SLICES_128 and STRIPS_8 to STRIPS_128.
+#define BLOCK_SPACE global
 #define ROWS_AT_ONCE (PTX ? 4 : 1)  // In the epilogue, while later rounds of sums are still in registers.
 #include "ops/matmul/mma_stages.clh"
 #include "ops/matmul/operands.clh"
 #include "ops/matmul/tile_epilogue.clh"
 
+#define SUBGROUPS (GROUP / MMA_LANES)
+#define IS_DIRECT(rows) ((rows) == 8)
+#define MAX_STRIPS 4
 #define MAX_PRODUCTS (128 / MMA_WIDTH)  // Down the rows.
+#define EACH_STRIP(i) UNROLLED_TO(i, tile.strips, MAX_STRIPS)
 #define EACH_PRODUCT(i) UNROLLED_TO(i, tile.rows / MMA_WIDTH, MAX_PRODUCTS)
 
+// Sizes are in pieces of 16 bytes.
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
-#define STAGES(rows, slices) SMALLER(MAX_STAGES, LOCAL_BYTES / PIECE_BYTES / STAGE_PIECES(rows, slices))
-#define SUMS_PIECES(slices) (MMA_WIDTH * (SUBGROUPS * STRIPS * STRIP_COLUMNS / 4 + (slices)))  // For each product.
-#define POOL_PIECES(rows, slices) LARGER(STAGES(rows, slices) * STAGE_PIECES(rows, slices), SUMS_PIECES(slices))
+#define STAGE_SIZE(rows, slices) ((rows) * (slices)*TURNS * ROW_PITCH)
+#define STAGES(rows, slices) \
+  (IS_DIRECT(rows) ? 0 : SMALLER(MAX_STAGES, LOCAL_BYTES / PIECE_BYTES / STAGE_SIZE(rows, slices)))
+#define SUMS_SIZE(strips, slices) (MMA_WIDTH * (SUBGROUPS * (strips)*STRIP_COLUMNS / 4 + (slices)))  // Of a product.
+#define POOL_SIZE(rows, strips, slices) \
+  LARGER(STAGES(rows, slices) * STAGE_SIZE(rows, slices), SUMS_SIZE(strips, slices))
 
-typedef float Sums[STRIPS][MAX_PRODUCTS][MMA_SUMS];
+typedef const global uchar* Strips[MAX_STRIPS];
+typedef float Sums[MAX_STRIPS][MAX_PRODUCTS][MMA_SUMS];
 
-// A lane's part of a strip's block is the shares of MMA_QUARTERS lanes of the layout, with one side or both. Several
-// shares would take too many registers, so those come a step at a time.
-#define STEPS_HELD (MMA_QUARTERS == 1 ? STEPS : 1)
+INLINE uint slice_of(const Tile tile) { return mma_subgroup_index() % tile.slices; }
+INLINE uint first_strip_of(const Tile tile) { return mma_subgroup_index() / tile.slices * tile.strips; }
+INLINE uint columns_of(const Tile tile) { return SUBGROUPS / tile.slices * tile.strips * STRIP_COLUMNS; }
 
-INLINE void load_shares(Share shares[MMA_QUARTERS], const local uchar* block, uint number, uint first_step) {
+// A lane's part of a strip's block is the shares of MMA_QUARTERS lanes of the layout, with one side or both. It loads
+// them a stage ahead, or if they would take too many registers, a step at a time as it needs them.
+#define LOADS_AHEAD (PLANES * MMA_QUARTERS <= 4 && !(INTEL_DPAS && HAS_TABLE))
+#define STEPS_HELD (LOADS_AHEAD ? STEPS : 1)
+typedef struct {
+  Share of[MAX_STRIPS][MMA_QUARTERS];
+} Shares;
+
+// On NVIDIA a strip's pointer is to the lane's own codes, and is hidden from the compiler, which would otherwise put
+// it together again for every block.
+#define LANE_BYTES (PTX ? STEPS * 4 : 0)
+INLINE const global uchar* open_strip(const Batch* batch, uint strip) {
+  const global uchar* codes = weights_of(batch, strip) + LANE_BYTES * mma_lane();
+#if PTX
+  __asm__("" : "+l"(codes));
+#endif
+  return codes;
+}
+
+// Blocks past the last repeat it, and meet zeros.
+INLINE void load_shares(Shares* to, const Batch* batch, const Tile tile, Strips strips, uint block, uint step) {
   const uint2 corner = mma_left_corner(mma_lane());
-  UNROLLED(i, MMA_QUARTERS) {
+  block = min(block, batch->blocks - 1);
+  EACH_STRIP(strip) UNROLLED(i, MMA_QUARTERS) {
+    const global uchar* from = strips[strip] + block_start(block) - LANE_BYTES * mma_lane();
     const uint lane = corner.x % PAIRS * 4 + corner.y + i;
-    shares[i] = STEPS_HELD == 1 ? load_share_step(block, number, lane, first_step) : load_share(block, number, lane);
+    to->of[strip][i] = LOADS_AHEAD ? load_share(from, block, lane) : load_share_step(from, block, lane, step);
   }
 }
 
-INLINE void make_left(uint left[MMA_LEFT_WORDS], const Share shares[MMA_QUARTERS], const MatmulJob* job, uint step) {
+INLINE void make_left(uint left[MMA_LEFT_WORDS], const Share* shares, const MatmulJob* job, uint step) {
   UNROLLED(i, MMA_LEFT_WORDS) {
     const uint2 offset = mma_left_offset(i);
     const uint side = (MMA_SIDES == 1 ? mma_left_corner(mma_lane()).x : offset.x) / PAIRS;
@@ -43,92 +75,138 @@ INLINE void make_left(uint left[MMA_LEFT_WORDS], const Share shares[MMA_QUARTERS
   }
 }
 
-// The weights are the left operand, so a product has the output's columns down its side and the batch's rows across.
-INLINE void multiply_steps(Sums sums, const Tile tile, Share shares[STRIPS][MMA_QUARTERS], const MatmulJob* job,
-                           const local uchar* rows, uint first_step) {
-  const uint pitch = ROW_PITCH(tile.slices) * PIECE_BYTES;
-  uint left[MMA_DEPTH][STRIPS][MMA_LEFT_WORDS];
-  UNROLLED(i, MMA_DEPTH) UNROLLED(strip, STRIPS) make_left(left[i][strip], shares[strip], job, first_step + i);
+// MMA_DEPTH steps. The weights are the left operand, so a product has the output's columns down its side and the
+// batch's rows across.
+INLINE void multiply_steps(Sums sums, const Tile tile, const Shares* shares, const MatmulJob* job,
+                           const local uint4* rows, uint first) {
+  const uint pitch = ROW_PITCH * PIECE_BYTES;
+  uint left[MMA_DEPTH][MAX_STRIPS][MMA_LEFT_WORDS];
+  UNROLLED(i, MMA_DEPTH) EACH_STRIP(strip) make_left(left[i][strip], shares->of[strip], job, (first + i) % STEPS_HELD);
   EACH_PRODUCT(product) {
+    const uint at = product * MMA_WIDTH * pitch + first * STEP_K * ELEMENT_BYTES;
     MmaRight right[MMA_DEPTH];
-    mma_load_right(right, rows + product * MMA_WIDTH * pitch, pitch, mma_lane());
-    UNROLLED(i, MMA_DEPTH) UNROLLED(strip, STRIPS) mma(sums[strip][product], left[i][strip], right[i]);
+    mma_load_right(right, (const local uchar*)rows, at, pitch, mma_lane());
+    UNROLLED(i, MMA_DEPTH) EACH_STRIP(strip) mma(sums[strip][product], left[i][strip], right[i]);
   }
 }
 
-INLINE void multiply_block(Sums sums, const Tile tile, const local uint4* stage, uint block, const MatmulJob* job) {
-  const local uchar* rows = (const local uchar*)(stage + block % tile.slices * ROW_PIECES);
+INLINE void add_staged(Sums sums, const Batch* batch, const Tile tile, Strips strips, local uint4* pool) {
+  const uint size = STAGE_SIZE(tile.rows, tile.slices), slice = slice_of(tile);
+  Shares next[TURNS];
+  if (LOADS_AHEAD) UNROLLED(turn, TURNS) load_shares(&next[turn], batch, tile, strips, turn * tile.slices + slice, 0);
+  Copier copier;
+  open_copier(&copier, batch, tile);
+  UNROLLED_TO(i, tile.stages - 1, MAX_STAGES) fetch_stage(&copier, batch, tile, pool + i * size, i * tile.blocks);
+
+  uint stage = 0, previous = (tile.stages - 1) * size;
 #pragma unroll 1
-  for (uint first = 0; first < STEPS; first += STEPS_HELD) {
-    Share shares[STRIPS][MMA_QUARTERS];
-    UNROLLED(strip, STRIPS)
-    load_shares(shares[strip], (const local uchar*)(stage + block_place(tile, strip)), block, first);
-    UNROLLED(i, STEPS_HELD / MMA_DEPTH) {
-      multiply_steps(sums, tile, shares, job, rows + (first + i * MMA_DEPTH) * STEP_K * ELEMENT_BYTES, i * MMA_DEPTH);
+  for (uint first = 0; first < batch->blocks; first += tile.blocks) {
+    Shares shares[TURNS];
+    UNROLLED(turn, LOADS_AHEAD * TURNS) {  // Before the barrier, or compilers would put the loads off.
+      shares[turn] = next[turn];
+      load_shares(&next[turn], batch, tile, strips, first + tile.blocks + turn * tile.slices + slice, 0);
+    }
+    await_stage(&copier, batch, tile, pool + stage);
+    // The products start sooner if the fetch comes after them, but then it needs a third stage to arrive in time.
+    const uint later = first + (tile.stages - 1) * tile.blocks;
+    if (tile.stages == 2) fetch_stage(&copier, batch, tile, pool + previous, later);
+    UNROLLED(turn, TURNS) {
+      const uint block = turn * tile.slices + slice;
+      const local uint4* rows = pool + stage + block * tile.rows * ROW_PITCH;
+#pragma unroll STEPS_HELD
+      for (uint step = 0; step < STEPS; step += MMA_DEPTH) {
+        if (!LOADS_AHEAD) load_shares(&shares[turn], batch, tile, strips, first + block, step);
+        multiply_steps(sums, tile, &shares[turn], batch->job, rows, step);
+      }
+    }
+    if (tile.stages > 2) fetch_stage(&copier, batch, tile, pool + previous, later);
+    previous = stage;
+    stage = stage + size == tile.stages * size ? 0 : stage + size;
+  }
+}
+
+// Eight rows on NVIDIA's unit are so few that each lane reads its own activations, through the cache. Warps then never
+// wait for each other, and need so few registers that many of them hide the memory's latency.
+INLINE void add_direct(Sums sums, const Batch* batch, const Tile tile, Strips strips) {
+#if PTX_TURING_MMA
+  const global uint* row = (const global uint*)activations_of(batch, mma_lane() / 4) + mma_lane() % 4;
+  const uint pieces = (batch->job->k + PIECE_HALVES - 1) / PIECE_HALVES;
+#pragma unroll 1
+  for (uint block = slice_of(tile); block < batch->blocks; block += tile.slices) {
+    Shares shares;
+    load_shares(&shares, batch, tile, strips, block, 0);
+    const global uint* from = row + block * (BLOCK_K / 2);
+    uint right[ROW_PIECES];
+    if (block < pieces / ROW_PIECES) {
+      UNROLLED(i, ROW_PIECES) right[i] = from[4 * i];
+    } else {
+      UNROLLED(i, ROW_PIECES) right[i] = i < pieces % ROW_PIECES ? from[4 * i] : 0;
+    }
+    UNROLLED(step, STEPS) EACH_STRIP(strip) {
+      uint left[MMA_LEFT_WORDS];
+      make_left(left, shares.of[strip], batch->job, step);
+      mma(sums[strip][0], left, (uint2)(right[2 * step], right[2 * step + 1]));
     }
   }
+#endif
 }
 
 // The sums turn round in local memory, so that neighbours write neighbouring columns: in rounds, of as many rows as
 // fit.
 INLINE void finish_sums(const Batch* batch, const Tile tile, Sums sums, local float* pool) {
-  const uint products = SMALLER(POOL_PIECES(tile.rows, tile.slices) / SUMS_PIECES(tile.slices), tile.rows / MMA_WIDTH);
+  const uint room = POOL_SIZE(tile.rows, tile.strips, tile.slices) / SUMS_SIZE(tile.strips, tile.slices);
+  const uint products = SMALLER(room, tile.rows / MMA_WIDTH);
   const SumsTile round = {tile.slices, products * MMA_WIDTH, columns_of(tile), GROUP};
   const uint pitch = SUMS_PITCH(round.columns);
-  local float* own = pool + slice_of(tile) * round.rows * pitch + first_strip_of(tile) * STRIP_COLUMNS;
+  const uint2 corner = mma_sum_place(mma_lane(), 0);
+  local float* own =
+      pool + (slice_of(tile) * round.rows + corner.y) * pitch + first_strip_of(tile) * STRIP_COLUMNS + corner.x;
 #pragma unroll 1
   for (uint first = 0; first < batch->rows; first += round.rows) {
     local_barrier();
-    EACH_PRODUCT(product) if (product / products * round.rows == first) UNROLLED(strip, STRIPS) UNROLLED(i, MMA_SUMS) {
-      const uint2 place = mma_sum_place(mma_lane(), i);
+    EACH_PRODUCT(product) if (product / products * round.rows == first) EACH_STRIP(strip) UNROLLED(i, MMA_SUMS) {
+      const uint2 place = mma_sum_place(0, i);
       own[(product % products * MMA_WIDTH + place.y) * pitch + strip * STRIP_COLUMNS + place.x] =
           sums[strip][product][i];
     }
     local_barrier();
-    finish_tile(batch, round, pool, first, get_local_id(0));
+    if (!finish_plain_tile(batch, round, pool, first, get_local_id(0))) {
+      finish_tile(batch, round, pool, first, get_local_id(0));
+    }
   }
 }
 
 INLINE void multiply(const Batch* batch, const Tile tile, local uint4* pool) {
-  const uint pieces = STAGE_PIECES(tile.rows, tile.slices), slice = slice_of(tile);
-  const uint ahead = FETCHES_AHEAD ? LARGER(tile.stages - 1, 1) : 0;
-  Copier copier;
-  open_copier(&copier, batch, tile);
-  UNROLLED_TO(i, ahead, MAX_STAGES) fetch_stage(&copier, batch, tile, pool + i * pieces, i * tile.slices, slice);
-
+  const uint first_strip = group_index(1) * (columns_of(tile) / STRIP_COLUMNS) + first_strip_of(tile);
+  Strips strips;
   Sums sums;
-  UNROLLED(strip, STRIPS) EACH_PRODUCT(product) UNROLLED(i, MMA_SUMS) sums[strip][product][i] = 0.0f;
-  uint stage = 0, previous = tile.stages - 1;
-#pragma unroll 1
-  for (uint first = 0; first < batch->blocks; first += tile.slices) {
-    if (!FETCHES_AHEAD) {
-      local_barrier();
-      fetch_stage(&copier, batch, tile, pool, first, slice);
-    }
-    await_stage(&copier, batch, tile, pool + stage * pieces);
-    if (FETCHES_AHEAD) fetch_stage(&copier, batch, tile, pool + previous * pieces, first + ahead * tile.slices, slice);
-    if (first + slice < batch->blocks) multiply_block(sums, tile, pool + stage * pieces, first + slice, batch->job);
-    previous = stage;
-    stage = stage + 1 == tile.stages ? 0 : stage + 1;
+  EACH_STRIP(strip) {
+    strips[strip] = open_strip(batch, first_strip + strip);
+    EACH_PRODUCT(product) UNROLLED(i, MMA_SUMS) sums[strip][product][i] = 0.0f;
   }
+  if (IS_DIRECT(tile.rows)) add_direct(sums, batch, tile, strips);
+  if (!IS_DIRECT(tile.rows) && batch->blocks != 0) add_staged(sums, batch, tile, strips, pool);
   finish_sums(batch, tile, sums, (local float*)pool);
 }
 
-#define DEFINE_KERNEL(ROWS, SLICES)                                     \
-  MMA_KERNEL(GROUP) rows_##ROWS(MATMUL_ARGUMENTS) {                     \
-    local uint4 pool[POOL_PIECES(ROWS, SLICES)];                        \
-    const Batch batch = OPEN_BATCH();                                   \
-    multiply(&batch, (Tile){ROWS, SLICES, STAGES(ROWS, SLICES)}, pool); \
+#define DEFINE_KERNEL(ROWS, STRIPS, SLICES)                                                     \
+  MMA_KERNEL(GROUP) rows_##ROWS(MATMUL_ARGUMENTS) {                                             \
+    local uint4 pool[POOL_SIZE(ROWS, STRIPS, SLICES)];                                          \
+    const Batch batch = OPEN_BATCH();                                                           \
+    multiply(&batch, (Tile){ROWS, STRIPS, SLICES, SLICES * TURNS, STAGES(ROWS, SLICES)}, pool); \
   }
+#if SLICES_8
+DEFINE_KERNEL(8, STRIPS_8, SLICES_8)
+#endif
 #if SLICES_16
-DEFINE_KERNEL(16, SLICES_16)
+DEFINE_KERNEL(16, STRIPS_16, SLICES_16)
 #endif
 #if SLICES_32
-DEFINE_KERNEL(32, SLICES_32)
+DEFINE_KERNEL(32, STRIPS_32, SLICES_32)
 #endif
 #if SLICES_64
-DEFINE_KERNEL(64, SLICES_64)
+DEFINE_KERNEL(64, STRIPS_64, SLICES_64)
 #endif
 #if SLICES_128
-DEFINE_KERNEL(128, SLICES_128)
+DEFINE_KERNEL(128, STRIPS_128, SLICES_128)
 #endif

@@ -35,6 +35,21 @@ std::string kernel_name(const MatmulPlan& plan) {
   return name;
 }
 
+void add_mma_defines(Defines& defines, const MatmulPlan& plan) {
+  constexpr std::array<const char*, mma_rows.size()> strips{"STRIPS_8", "STRIPS_16", "STRIPS_32", "STRIPS_64",
+                                                            "STRIPS_128"};
+  constexpr std::array<const char*, mma_rows.size()> slices{"SLICES_8", "SLICES_16", "SLICES_32", "SLICES_64",
+                                                            "SLICES_128"};
+  for (std::size_t i = 0; i < mma_rows.size(); ++i) {
+    if (plan.kernels.at(i).slices == 0) continue;
+    defines.emplace_back(strips.at(i), plan.kernels.at(i).strips);
+    defines.emplace_back(slices.at(i), plan.kernels.at(i).slices);
+  }
+  defines.emplace_back("TURNS", plan.turns);
+  defines.emplace_back("LOCAL_BYTES", plan.pool_bytes);
+  defines.emplace_back("MAX_STAGES", plan.stages);
+}
+
 MatmulJob make_job(const MatmulShape& shape, const MatmulPlan& plan, const MatmulOperands& operands, std::size_t band) {
   MatmulJob job{};
   job.slots = shape.slots;
@@ -110,16 +125,14 @@ Program& product_program(Call& call, const MatmulShape& shape, const MatmulPlan&
   defines.emplace_back("ELEMENT_BYTES", bytes_of(shape.type));
   defines.emplace_back("RESULT_BYTES", bytes_of(shape.f32_output ? Type::f32 : shape.type));
   defines.emplace_back("BFLOAT", shape.type == Type::bf16);
-  if (plan.family == MatmulFamily::mma) {
-    constexpr std::array<const char*, mma_rows.size()> names{"SLICES_16", "SLICES_32", "SLICES_64", "SLICES_128"};
-    for (std::size_t i = 0; i < names.size(); ++i) defines.emplace_back(names.at(i), plan.slices.at(i));
-    defines.emplace_back("LOCAL_BYTES", plan.pool_bytes);
-    defines.emplace_back("MAX_STAGES", plan.stages);
-  }
   if (plan.family != MatmulFamily::cpu) defines.emplace_back("GROUP", plan.group_size);
-  if (plan.family == MatmulFamily::gpu) defines.emplace_back("MAX_ROWS", plan.most_rows);
-  if (plan.family == MatmulFamily::mma || (plan.family == MatmulFamily::gpu && !plan.tiled))
-    defines.emplace_back("STRIPS", plan.strips);
+  if (plan.family == MatmulFamily::mma) add_mma_defines(defines, plan);
+  if (plan.family == MatmulFamily::gpu && plan.tiled) defines.emplace_back("MAX_ROWS", plan.most_rows);
+  if (plan.family == MatmulFamily::gpu && !plan.tiled) {
+    defines.emplace_back("STRIPS", plan.least_strips);
+    defines.emplace_back("TALL_STRIPS", plan.most_strips);
+    defines.emplace_back("POOL_VECTORS", plan.pool_bytes / sizeof(cl_float4));
+  }
   if (plan.family == MatmulFamily::nvidia && !plan.tiled && !plan.direct) {
     defines.emplace_back("POOL_BYTES", plan.pool_bytes);
     defines.emplace_back("SCALE_SUMS", !weights_as_halves(shape));

@@ -24,11 +24,6 @@ MatmulPlan timed(MatmulPlan plan, std::size_t rows, std::size_t busy_rows, const
   return plan;
 }
 
-// This depends on n alone, so that m changes neither the program nor the order of a row's sum.
-bool is_wide(const MatmulShape& shape, const DeviceFacts& facts, const Tuning& tuning) {
-  return ceil_div(shape.n, strip_columns) >= tuning.matmul_wide_strips * facts.compute_units;
-}
-
 void offer_cpu(MatmulCandidates& candidates, const MatmulShape& shape, const DeviceFacts& facts, const Tuning& tuning) {
   MatmulPlan plan;
   // The more strips a work-item has, the less it costs to put the activations in order for them.
@@ -44,17 +39,20 @@ void offer_cpu(MatmulCandidates& candidates, const MatmulShape& shape, const Dev
   candidates.offer(timed(plan, cpu_tile_rows, busy_rows, shape, facts, tuning), shape, tuning);
 }
 
+// The group follows from n alone, so that m changes neither the program nor the order of a row's sum.
 void offer_gpu_few_rows(MatmulCandidates& candidates, const MatmulShape& shape, const DeviceFacts& facts,
                         const Tuning& tuning) {
+  const bool wide = ceil_div(shape.n, strip_columns) >= tuning.matmul_wide_strips * facts.compute_units;
   MatmulPlan plan;
   plan.family = MatmulFamily::gpu;
-  plan.strips = is_wide(shape, facts, tuning) && !shape.format.holds_floats() ? 2 : 1;
-  plan.group_size = std::min(tuning.matmul_few_group / plan.strips, facts.max_group_size);
-  const auto pool_bytes = [&](std::size_t rows) { return 8 * rows * plan.group_size + kib; };
-  while (pool_bytes(8) > facts.local_memory_bytes) plan.group_size /= 2;
-  plan.most_rows = pool_bytes(16) <= std::min(facts.local_memory_bytes, 17 * kib) ? 16 : 8;
-  for (const std::size_t rows : {1U, 4U, 8U, 16U}) {
-    if (rows <= plan.most_rows) candidates.offer(timed(plan, rows, rows, shape, facts, tuning), shape, tuning);
+  plan.least_strips = wide && !shape.format.holds_floats() ? 2 : 1;
+  plan.most_strips = plan.least_strips == 1 ? 1 : tuning.matmul_few_strips;
+  plan.pool_bytes = (facts.local_memory_bytes >= 17 * kib ? 16 : 8) * kib;
+  const std::size_t most_slices = plan.pool_bytes / (8 * block_k * sizeof(float));
+  plan.group_size = std::min({tuning.matmul_few_group / plan.least_strips, facts.max_group_size, most_slices * lanes});
+  for (const std::size_t rows : {1U, 4U, 8U}) {
+    plan.strips = rows == 8 ? plan.most_strips : plan.least_strips;
+    candidates.offer(timed(plan, rows, rows, shape, facts, tuning), shape, tuning);
   }
 }
 
@@ -89,18 +87,18 @@ MatmulCandidates candidates_for(const MatmulShape& shape, const DeviceFacts& fac
     return candidates;
   }
 
-  // A single row leaves most of each product idle, which only a stream of bulk copies makes up for. And only NVIDIA's
-  // data-centre chips multiply tf32 much faster than plain floats.
-  const bool halves = takes_halves(shape, facts);
+  // The ring pays for halves only where bulk copies fill it. For the rest it has tf32, which only NVIDIA's data-centre
+  // chips multiply much faster than plain floats. A single row leaves most of each product idle, which only NVIDIA's
+  // narrow products make up for.
+  const bool halves = takes_halves(shape, facts), bulk = facts.has(Capability::bulk_copy);
   const bool free_to_choose = shape.route == MatmulRoute::automatic && !shape.batch_invariant;
   const bool single = free_to_choose && shape.slots == 1;
-  if (shape.format.codes != Codes::f32 && (!single || facts.has(Capability::bulk_copy))) {
-    if (facts.has(halves ? Capability::mma : Capability::fast_tf32)) take(offer_nvidia_few_rows);
-    if (halves && !candidates.few_rows) take(offer_mma_few_rows);
-  }
+  const bool tf32 = shape.format.codes != Codes::f32 && facts.has(Capability::fast_tf32) && (bulk || !single);
+  if (halves ? bulk : tf32) take(offer_nvidia_few_rows);
+  if (halves && !bulk && (!single || facts.has(Capability::turing_mma))) take(offer_mma_few_rows);
   if (!candidates.few_rows || (single && !halves)) take(offer_gpu_few_rows);
 
-  const bool small = halves && shape.slots <= mma_rows[0];  // Such calls are spared the search.
+  const bool small = halves && shape.slots <= mma_rows[1];  // Such calls are spared the search.
   if (shape.route != MatmulRoute::tiled && (!free_to_choose || small)) return candidates;
   if (halves && facts.has(Capability::wgmma) && facts.has(Capability::large_local_memory)) take(offer_nvidia_tiles);
   if (halves && !candidates.tiled) take(offer_mma_tiles);

@@ -45,7 +45,11 @@ inline bool suits_spans(const MatmulShape& shape) {
 
 enum class MatmulFamily { cpu, gpu, nvidia, mma };
 
-inline constexpr std::array<std::size_t, 4> mma_rows{16, 32, 64, 128};
+inline constexpr std::array<std::size_t, 5> mma_rows{8, 16, 32, 64, 128};
+
+struct MmaKernel {
+  std::size_t strips = 0, slices = 0;  // A sub-group's strips, and the slices of k. 0: the program lacks the kernel.
+};
 
 struct MatmulPlan {
   MatmulFamily family = MatmulFamily::cpu;
@@ -55,16 +59,18 @@ struct MatmulPlan {
   std::size_t batch_rows = 1;   // Slots for each work-group.
   std::size_t kernel_rows = 1;  // The most that the chosen kernel takes.
   std::size_t strips = 1;       // For each work-item or warp, where the route has a choice.
-  std::size_t most_rows = 1;    // Of the kernels in its program, where the device limits them.
+  // Of the kernels in its program, for the gpu family: the most rows of a tile, and the least and most strips for few
+  // rows.
+  std::size_t most_rows = 1, least_strips = 1, most_strips = 1;
   std::size_t columns = strip_columns;
   std::size_t group_size = 1;
   std::size_t band = 1;        // The most batches that run side by side.
   bool align_rows = false;     // Copy the activations to aligned scratch first.
   std::size_t pool_bytes = 0;  // Local memory for stages.
   MatmulSplit split{};         // For the nvidia family.
-  // For the mma family: the most stages, and the slices of k in each kernel of mma_rows. 0: the program lacks it.
-  std::size_t stages = 1;
-  std::array<std::size_t, mma_rows.size()> slices{};
+  // For the mma family: the most stages, a slice's blocks in each, and the program's kernels, in the order of mma_rows.
+  std::size_t stages = 2, turns = 1;
+  std::array<MmaKernel, mma_rows.size()> kernels{};
   // Estimated, for comparing plans on one device.
   double nanoseconds = 0;
 };
