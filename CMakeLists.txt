@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.21)
 project(clprim VERSION 0.1.0 LANGUAGES CXX
-        DESCRIPTION "Scan, compaction, top-k, int8 nearest neighbours and quantized matmul for OpenCL")
+        DESCRIPTION "Scan, sort, compaction, top-k, nearest neighbours and quantized matmul for OpenCL")
 
 option(CLPRIM_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CLPRIM_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})

@@ -128,7 +128,8 @@ read -ra areas <<<"${CLPRIM_TEST_AREAS:-$(cat "$build/tests/drivers/areas.txt")}
 logs=$build/driver-logs
 mkdir -p "$logs"
 
-table=("$(row driver kernels "${areas[@]}" device)")
+table=()
+if ((${#drivers[@]} > 0)); then table+=("$(row driver kernels "${areas[@]}" device)"); fi
 for driver in "${drivers[@]}"; do
   if ! is_installed "$driver" && ! { install "$driver" && is_installed "$driver"; }; then
     table+=("$(row "$driver" - "FAILED: not installed")")
