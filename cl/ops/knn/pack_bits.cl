@@ -10,7 +10,7 @@ kernel void pack_bits(const global input_t* flags, const global uint* device_cou
   flags += job.flags + row * job.count + first;
   uint word = 0;
   if (first + 32 <= count && IS_ALIGNED(flags, 16)) {
-    UNROLLED(i, 32 / PIECE_FLAGS) word |= mask_of_piece(load_piece(flags + i * PIECE_FLAGS)) << i * PIECE_FLAGS;
+    UNROLLED(i, 32 / PIECE_FLAGS) word |= mask_of_piece(load_piece(flags + i * PIECE_FLAGS, false)) << i * PIECE_FLAGS;
   } else {
     for (uint i = 0; i < 32 && first + i < count; ++i) word |= (uint)(flags[i] != 0) << i;
   }
