@@ -160,7 +160,7 @@ TEST_CASE("knn: the smallest and the largest blocks") {
   if (test::small()) return test::skip("these take too long here");
   with_each_scorer([](const Scorer& scorer) {
     for (const std::size_t block_rows : {8, 32}) {
-      const test::Tuned tuned({{"knn_block_rows", block_rows}});
+      const test::Tuned tuned({{"knn_block_rows", block_rows}, {"knn_octet_row_bytes", 1 << 20}});
       Problem problem({2501, 20, Metric::l2}, scorer.queries, 3);
       problem.filter_at_random(1);
       problem.check_search(3);
