@@ -116,7 +116,6 @@ Plan plan_segments(Plan plan, const SortShape& shape, const DeviceFacts& facts, 
       fit_tile(std::min(tuning.sort_merge_group, plan.short_tile.group),
                std::min(tuning.sort_merge_items, plan.short_tile.items), tuning.sort_merge_bytes, pair_bytes, 0, facts);
   plan.merge_tile.staged_words += banks;  // A run is read past its end.
-  limit_registers(plan.merge_tile, tuning.sort_merge_registers, facts);
   limit_registers(plan.short_tile, tuning.sort_segment_registers, facts);
   plan.step = plan.short_tile.length();
   const std::size_t batches = ceil_div(shape.count + shape.segments, plan.merge_tile.length());
