@@ -1,38 +1,71 @@
 // Halves on any matrix unit: NVIDIA's from Turing on, AMD's and Intel's.
 //
 // A group's sub-groups form a grid. Those across it own a few strips each, and those down it slice k, taking blocks in
-// turn. Each dequantizes its own weights in registers, and multiplies them by all the tile's rows. The slices' sums are
-// added in order, so a row's bits depend on the number of slices alone. Rows of activations are whole, aligned pieces
-// of 16 bytes.
+// turn. Each loads its own weights straight into registers, dequantizes them there, and multiplies them by all the
+// tile's rows. The slices' sums are added in order, so a row's bits depend on the number of slices alone. Rows of
+// activations are whole, aligned pieces of 16 bytes.
 //
 // Set by the host: GROUP, TURNS (a slice's blocks in a stage), LOCAL_BYTES, MAX_STAGES, and for each kernel that it
-// wants, SLICES_8 to SLICES_128 and STRIPS_8 to STRIPS_128. With STAGES_WEIGHTS, which needs asynchronous copies and
-// one turn, the weights wait in the stages too, and leave their registers to a large tile.
+// wants, SLICES_8 to SLICES_128 and STRIPS_8 to STRIPS_128.
+#define BLOCK_SPACE global
 #define ROWS_AT_ONCE (PTX ? 4 : 1)  // In the epilogue, while later rounds of sums are still in registers.
-#include "ops/matmul/mma_weights.clh"
+#include "ops/matmul/mma_stages.clh"
+#include "ops/matmul/operands.clh"
 #include "ops/matmul/tile_epilogue.clh"
 
 #define SUBGROUPS (GROUP / MMA_LANES)
 #define IS_DIRECT(rows) ((rows) == 8)
+#define MAX_STRIPS 4
 #define MAX_PRODUCTS (128 / MMA_WIDTH)  // Down the rows.
+#define EACH_STRIP(i) UNROLLED_TO(i, tile.strips, MAX_STRIPS)
 #define EACH_PRODUCT(i) UNROLLED_TO(i, tile.rows / MMA_WIDTH, MAX_PRODUCTS)
 
 // Sizes are in pieces of 16 bytes.
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
-#define STAGE_SIZE(rows, strips, slices) \
-  ((rows) * (slices)*TURNS * ROW_PITCH + STAGES_WEIGHTS * SUBGROUPS * (strips)*BLOCK_SIZE)
-#define STAGES(rows, strips, slices) \
-  (IS_DIRECT(rows) ? 0 : SMALLER(MAX_STAGES, LOCAL_BYTES / PIECE_BYTES / STAGE_SIZE(rows, strips, slices)))
+#define STAGE_SIZE(rows, slices) ((rows) * (slices)*TURNS * ROW_PITCH)
+#define STAGES(rows, slices) \
+  (IS_DIRECT(rows) ? 0 : SMALLER(MAX_STAGES, LOCAL_BYTES / PIECE_BYTES / STAGE_SIZE(rows, slices)))
 #define SUMS_SIZE(strips, slices) (MMA_WIDTH * (SUBGROUPS * (strips)*STRIP_COLUMNS / 4 + (slices)))  // Of a product.
 #define POOL_SIZE(rows, strips, slices) \
-  LARGER(STAGES(rows, strips, slices) * STAGE_SIZE(rows, strips, slices), SUMS_SIZE(strips, slices))
+  LARGER(STAGES(rows, slices) * STAGE_SIZE(rows, slices), SUMS_SIZE(strips, slices))
 
+typedef const global uchar* Strips[MAX_STRIPS];
 typedef float Sums[MAX_STRIPS][MAX_PRODUCTS][MMA_SUMS];
 
 INLINE uint slice_of(const Tile tile) { return mma_subgroup_index() % tile.slices; }
 INLINE uint first_strip_of(const Tile tile) { return mma_subgroup_index() / tile.slices * tile.strips; }
 INLINE uint columns_of(const Tile tile) { return SUBGROUPS / tile.slices * tile.strips * STRIP_COLUMNS; }
+
+// A lane's part of a strip's block is the shares of MMA_QUARTERS lanes of the layout, with one side or both. It loads
+// them a stage ahead, or if they would take too many registers, a step at a time as it needs them.
+#define LOADS_AHEAD (PLANES * MMA_QUARTERS <= 4 && !(INTEL_DPAS && HAS_TABLE))
+#define STEPS_HELD (LOADS_AHEAD ? STEPS : 1)
+typedef struct {
+  Share of[MAX_STRIPS][MMA_QUARTERS];
+} Shares;
+
+// On NVIDIA a strip's pointer is to the lane's own codes, and is hidden from the compiler, which would otherwise put
+// it together again for every block.
+#define LANE_BYTES (PTX ? STEPS * 4 : 0)
+INLINE const global uchar* open_strip(const Batch* batch, uint strip) {
+  const global uchar* codes = weights_of(batch, strip) + LANE_BYTES * mma_lane();
+#if PTX
+  __asm__("" : "+l"(codes));
+#endif
+  return codes;
+}
+
+// Blocks past the last repeat it, and meet zeros.
+INLINE void load_shares(Shares* to, const Batch* batch, const Tile tile, Strips strips, uint block, uint step) {
+  const uint2 corner = mma_left_corner(mma_lane());
+  block = min(block, batch->blocks - 1);
+  EACH_STRIP(strip) UNROLLED(i, MMA_QUARTERS) {
+    const global uchar* from = strips[strip] + block_start(block) - LANE_BYTES * mma_lane();
+    const uint lane = corner.x % PAIRS * 4 + corner.y + i;
+    to->of[strip][i] = LOADS_AHEAD ? load_share(from, block, lane) : load_share_step(from, block, lane, step);
+  }
+}
 
 INLINE void make_left(uint left[MMA_LEFT_WORDS], const Share* shares, const MatmulJob* job, uint step) {
   UNROLLED(i, MMA_LEFT_WORDS) {
@@ -57,26 +90,13 @@ INLINE void multiply_steps(Sums sums, const Tile tile, const Shares* shares, con
   }
 }
 
-INLINE void fetch_stage(Copier* copier, const Batch* batch, const Tile tile, Strips strips, local uint4* stage,
-                        uint first) {
-  if (first < batch->blocks) {
-    fetch_weights(batch, tile, strips, stage, first + slice_of(tile));
-    fetch_rows(copier, batch, tile, stage, first);
-  }
-#if PTX_MMA
-  commit_copies();
-#endif
-}
-
 INLINE void add_staged(Sums sums, const Batch* batch, const Tile tile, Strips strips, local uint4* pool) {
-  const uint size = STAGE_SIZE(tile.rows, tile.strips, tile.slices), slice = slice_of(tile);
+  const uint size = STAGE_SIZE(tile.rows, tile.slices), slice = slice_of(tile);
   Shares next[TURNS];
-  UNROLLED(turn, LOADS_AHEAD * TURNS)
-  load_shares(&next[turn], batch, tile, strips, pool, turn * tile.slices + slice, 0);
+  if (LOADS_AHEAD) UNROLLED(turn, TURNS) load_shares(&next[turn], batch, tile, strips, turn * tile.slices + slice, 0);
   Copier copier;
   open_copier(&copier, batch, tile);
-  UNROLLED_TO(i, tile.stages - 1, MAX_STAGES)
-  fetch_stage(&copier, batch, tile, strips, pool + i * size, i * tile.blocks);
+  UNROLLED_TO(i, tile.stages - 1, MAX_STAGES) fetch_stage(&copier, batch, tile, pool + i * size, i * tile.blocks);
 
   uint stage = 0, previous = (tile.stages - 1) * size;
 #pragma unroll 1
@@ -84,24 +104,22 @@ INLINE void add_staged(Sums sums, const Batch* batch, const Tile tile, Strips st
     Shares shares[TURNS];
     UNROLLED(turn, LOADS_AHEAD * TURNS) {  // Before the barrier, or compilers would put the loads off.
       shares[turn] = next[turn];
-      load_shares(&next[turn], batch, tile, strips, pool, first + tile.blocks + turn * tile.slices + slice, 0);
+      load_shares(&next[turn], batch, tile, strips, first + tile.blocks + turn * tile.slices + slice, 0);
     }
     await_stage(&copier, batch, tile, pool + stage);
-    if (STAGES_WEIGHTS) load_shares(shares, batch, tile, strips, pool + stage, first + slice, 0);
-
     // The products start sooner if the fetch comes after them, but then it needs a third stage to arrive in time.
     const uint later = first + (tile.stages - 1) * tile.blocks;
-    if (tile.stages == 2) fetch_stage(&copier, batch, tile, strips, pool + previous, later);
+    if (tile.stages == 2) fetch_stage(&copier, batch, tile, pool + previous, later);
     UNROLLED(turn, TURNS) {
       const uint block = turn * tile.slices + slice;
       const local uint4* rows = pool + stage + block * tile.rows * ROW_PITCH;
 #pragma unroll STEPS_HELD
       for (uint step = 0; step < STEPS; step += MMA_DEPTH) {
-        if (STEPS_HELD == 1) load_shares(&shares[turn], batch, tile, strips, pool, first + block, step);
+        if (!LOADS_AHEAD) load_shares(&shares[turn], batch, tile, strips, first + block, step);
         multiply_steps(sums, tile, &shares[turn], batch->job, rows, step);
       }
     }
-    if (tile.stages > 2) fetch_stage(&copier, batch, tile, strips, pool + previous, later);
+    if (tile.stages > 2) fetch_stage(&copier, batch, tile, pool + previous, later);
     previous = stage;
     stage = stage + size == tile.stages * size ? 0 : stage + size;
   }
@@ -116,7 +134,7 @@ INLINE void add_direct(Sums sums, const Batch* batch, const Tile tile, Strips st
 #pragma unroll 1
   for (uint block = slice_of(tile); block < batch->blocks; block += tile.slices) {
     Shares shares;
-    load_shares(&shares, batch, tile, strips, 0, block, 0);
+    load_shares(&shares, batch, tile, strips, block, 0);
     const global uint* from = row + block * (BLOCK_K / 2);
     uint right[ROW_PIECES];
     if (block < pieces / ROW_PIECES) {
@@ -171,11 +189,11 @@ INLINE void multiply(const Batch* batch, const Tile tile, local uint4* pool) {
   finish_sums(batch, tile, sums, (local float*)pool);
 }
 
-#define DEFINE_KERNEL(ROWS, STRIPS, SLICES)                                                             \
-  MMA_KERNEL(GROUP) rows_##ROWS(MATMUL_ARGUMENTS) {                                                     \
-    local uint4 pool[POOL_SIZE(ROWS, STRIPS, SLICES)];                                                  \
-    const Batch batch = OPEN_BATCH();                                                                   \
-    multiply(&batch, (Tile){ROWS, STRIPS, SLICES, SLICES * TURNS, STAGES(ROWS, STRIPS, SLICES)}, pool); \
+#define DEFINE_KERNEL(ROWS, STRIPS, SLICES)                                                     \
+  MMA_KERNEL(GROUP) rows_##ROWS(MATMUL_ARGUMENTS) {                                             \
+    local uint4 pool[POOL_SIZE(ROWS, STRIPS, SLICES)];                                          \
+    const Batch batch = OPEN_BATCH();                                                           \
+    multiply(&batch, (Tile){ROWS, STRIPS, SLICES, SLICES * TURNS, STAGES(ROWS, SLICES)}, pool); \
   }
 #if SLICES_8
 DEFINE_KERNEL(8, STRIPS_8, SLICES_8)

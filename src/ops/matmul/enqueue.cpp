@@ -46,7 +46,6 @@ void add_mma_defines(Defines& defines, const MatmulPlan& plan) {
     defines.emplace_back(slices.at(i), plan.kernels.at(i).slices);
   }
   defines.emplace_back("TURNS", plan.turns);
-  defines.emplace_back("STAGES_WEIGHTS", plan.stages_weights);
   defines.emplace_back("LOCAL_BYTES", plan.pool_bytes);
   defines.emplace_back("MAX_STAGES", plan.stages);
 }

@@ -68,10 +68,8 @@ struct MatmulPlan {
   bool align_rows = false;     // Copy the activations to aligned scratch first.
   std::size_t pool_bytes = 0;  // Local memory for stages.
   MatmulSplit split{};         // For the nvidia family.
-  // For the mma family: the most stages, a slice's blocks in each, whether they hold the weights too, and the program's
-  // kernels, in the order of mma_rows.
+  // For the mma family: the most stages, a slice's blocks in each, and the program's kernels, in the order of mma_rows.
   std::size_t stages = 2, turns = 1;
-  bool stages_weights = false;
   std::array<MmaKernel, mma_rows.size()> kernels{};
   // Estimated, for comparing plans on one device.
   double nanoseconds = 0;

@@ -35,11 +35,10 @@ struct Planner {
   // Whether there is room for two stages, and for the sums of one product.
   bool fits(std::size_t rows, MmaKernel kernel) const {
     const std::size_t staged = rows == direct_rows ? 0 : rows * kernel.slices * plan.turns;
-    const std::size_t weights = plan.stages_weights ? subgroups() * kernel.strips * shape.format.block_bytes() : 0;
     const std::size_t sums =
         (facts.has(Capability::amd_wmma) ? 16 : 8) * subgroups() * (kernel.strips * strip_columns + 4);
     return kernel.slices <= subgroups() && staged * row_pieces <= most_passes * plan.group_size &&
-           std::max(2 * (staged * (row_pieces + 1) * piece_bytes + weights), sums * sizeof(float)) <= plan.pool_bytes;
+           std::max(2 * staged * (row_pieces + 1) * piece_bytes, sums * sizeof(float)) <= plan.pool_bytes;
   }
 
   // Adds a kernel with as many of its slices as fit, if any do.
@@ -104,8 +103,6 @@ void offer_mma_tiles(MatmulCandidates& candidates, const MatmulShape& shape, con
   Planner planner(shape, facts, tuning, true);
   // 128 rows take half the registers, and leave none for wide codes or for a stage to wait in.
   const bool tall = facts.has(Capability::mma) && shape.format.bits <= 8;
-  planner.plan.stages_weights = facts.has(Capability::mma) && tuning.matmul_mma_staged_weights != 0;
-  if (!planner.fits(64, {planner.most_shares(), 1})) planner.plan.stages_weights = false;
   std::size_t slices = 1;
   for (std::size_t rows = std::min<std::size_t>(tuning.matmul_mma_rows, tall ? 128 : 64); rows >= 32; rows /= 2) {
     const std::size_t strips = std::min({tuning.matmul_mma_strips, planner.most_shares(), (tall ? 256 : 128) / rows});
