@@ -44,13 +44,12 @@ INLINE void stage(const Batch* batch, local float4* pool, const local index_t* s
   const uint vectors = POOL_VECTORS / rows, used = min(vectors, (batch->blocks - first_block) * BLOCK_VECTORS);
   const uint whole = min(used, (batch->job->k / STEP_K - first_block * STEPS) * 4);
 #define START_OF(vector) (first_block * BLOCK_K + (vector) / 4 * STEP_K + CODE_POSITION((vector) % 4, 0))
-#define ROW_AT(row) (rows == 1 ? activations_of(batch, 0) : batch->activations + starts[row])
   const uint run = rows == 1 ? 4 : 1;
 #pragma unroll 1
   for (uint first = get_local_id(0); first < whole; first += run * GROUP) {
     UNROLLED_TO(i, run * rows, MAX_ROWS) {  // With no branch, so that the loads overlap.
-      const uint vector = min(first + i / rows * GROUP, whole - 1);
-      const global element* from = ROW_AT(i % rows) + START_OF(vector);
+      const uint vector = i < rows ? first : min(first + i * GROUP, whole - 1);
+      const global element* from = batch->activations + starts[i % rows] + START_OF(vector);
       pool[i % rows * vectors + vector] =
           (float4)(load_element(from), load_element(from + 1), load_element(from + 8), load_element(from + 9));
     }
@@ -59,7 +58,7 @@ INLINE void stage(const Batch* batch, local float4* pool, const local index_t* s
   for (uint i = get_local_id(0); i < (used - whole) * 4 * rows; i += GROUP) {
     const uint row = i % rows, j = i / rows % 4, vector = whole + i / rows / 4;
     ((local float*)pool)[(row * vectors + vector) * 4 + j] =
-        activation_at(batch, ROW_AT(row), START_OF(vector) + CODE_POSITION(0, j));
+        activation_at(batch, batch->activations + starts[row], START_OF(vector) + CODE_POSITION(0, j));
   }
 }
 
@@ -163,11 +162,9 @@ INLINE void multiply(const Batch* batch, const Tile tile, local float4* pool, lo
   Share next[MAX_AHEAD][TALL_STRIPS];
   UNROLLED_TO(i, tile.ahead, MAX_AHEAD)
   if (batch->blocks != 0) load_shares(next[i], batch, tile, strips, slice + i * SLICES);
-  // Where several rows start. In registers these would cost a quarter of the groups that a unit can run.
-  if (tile.rows > 1) {
-    if (get_local_id(0) < tile.rows) starts[get_local_id(0)] = row_start(batch, get_local_id(0));
-    local_barrier();
-  }
+  // Where the rows start. In registers these would cost a quarter of the groups that a unit can run.
+  if (get_local_id(0) < tile.rows) starts[get_local_id(0)] = row_start(batch, get_local_id(0));
+  local_barrier();
 
   for (uint first = 0; first < batch->blocks; first += staged_blocks) {
     stage(batch, pool, starts, first, tile.rows);
