@@ -58,16 +58,24 @@ INLINE int stage_chunk(uint4 bytes, local operand_t* column) {
   return sum;
 }
 
+INLINE void multiply_operand(uint i, const local operand4_t* row_operands, const local operand_t* query_operands,
+                             sum_t sums[ITEM_QUERIES][ITEM_ROWS]) {
+  const operand4_t low = row_operands[i * COLUMNS / 4], high = row_operands[i * COLUMNS / 4 + ROW_ITEMS];
+  operand_t queries[ITEM_QUERIES];
+  UNROLLED(q, ITEM_QUERIES) queries[q] = query_operands[i * COLUMNS + q];
+  UNROLLED(q, ITEM_QUERIES) {
+    UNROLLED(r, ITEM_ROWS) sums[q][r] = MULTIPLY_ADD(queries[q], ELEMENT_OF(r < 4 ? low : high, r % 4), sums[q][r]);
+  }
+}
+
 INLINE void multiply_step(const local operand4_t* row_operands, const local operand_t* query_operands,
                           sum_t sums[ITEM_QUERIES][ITEM_ROWS]) {
-  UNROLLED(i, STEP_OPERANDS) {
-    const operand4_t low = row_operands[i * COLUMNS / 4], high = row_operands[i * COLUMNS / 4 + ROW_ITEMS];
-    operand_t queries[ITEM_QUERIES];
-    UNROLLED(q, ITEM_QUERIES) queries[q] = query_operands[i * COLUMNS + q];
-    UNROLLED(q, ITEM_QUERIES) {
-      UNROLLED(r, ITEM_ROWS) sums[q][r] = MULTIPLY_ADD(queries[q], ELEMENT_OF(r < 4 ? low : high, r % 4), sums[q][r]);
-    }
-  }
+#if HAMMING && INTEL_SUBGROUPS  // Intel's compiler spills if this is unrolled.
+#pragma nounroll
+  for (uint i = 0; i < STEP_OPERANDS; ++i) multiply_operand(i, row_operands, query_operands, sums);
+#else
+  UNROLLED(i, STEP_OPERANDS) multiply_operand(i, row_operands, query_operands, sums);
+#endif
 }
 
 // The rows' columns are in an order that lets neighbouring work-items read neighbouring fours of them.

@@ -23,10 +23,10 @@ kernel void align_rows(RANGE(const ushort, rows), RANGE(uint4, aligned), ulong c
     *to = shift_halves(around[0], around[1], skew);
     return;
   }
-  ushort halves[8];
+  ushort8 halves = 0;
 #pragma unroll
-  for (uint i = 0; i < 8; ++i) halves[i] = 8 * piece + i < k ? from[i] : 0;
-  *to = as_uint4(vload8(0, halves));
+  for (uint i = 0; i < 8; ++i) halves = (ushort8)(halves.s1234, halves.s567, (ushort)(8 * piece + i < k ? from[i] : 0));
+  *to = as_uint4(halves);
 }
 
 // Three steps sort routed slots into batches of one expert each, so that its weights are read once for each batch. The
