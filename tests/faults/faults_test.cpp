@@ -104,6 +104,7 @@ class LeakCheck {
   ~LeakCheck() { CHECK(to_string(interposer::references()) == before_); }
 
  private:
+  const cl::CommandQueue shared_ = test::queue();  // Its first use makes it, and it stays.
   std::string before_ = to_string(interposer::references());
 };
 
