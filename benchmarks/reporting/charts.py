@@ -1,5 +1,6 @@
 """The round-trip crossover and the speed-ups over the peers, drawn with Matplotlib."""
 
+import math
 from pathlib import Path
 
 import matplotlib as mpl
@@ -7,7 +8,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from .results import PARTIAL_PEERS, TWIN, Case, Run, first_win, has_round_trips, number_text, settings_text, varying_key
+from .results import (
+    PARTIAL_PEERS,
+    TWIN,
+    Case,
+    Run,
+    first_win,
+    has_round_trips,
+    number_text,
+    settings_text,
+    unique,
+    varying_key,
+)
 
 # Colours that stay apart for colour-blind readers.
 BLUE, SKY, ORANGE, GREEN, GREY = "#0072B2", "#56B4E9", "#D55E00", "#009E73", "#444444"
@@ -43,7 +55,7 @@ def draw_crossover(axes: Axes, cases: list[Case]) -> None:
     fixed = {name: value for name, value in cases[0].settings.items() if name != key}
     axes.set_title(f"{cases[0].title}\n{settings_text(fixed) or 'u32'}", fontsize=9)
     axes.set(xscale="log", yscale="log", xlabel=key, ylabel="microseconds a call")
-    axes.set_xticks(sizes, [number_text(str(size)) for size in sizes])
+    axes.set_xticks(sizes, [number_text(str(size)) for size in sizes], rotation=40)
     axes.yaxis.set_major_formatter(PLAIN_NUMBERS)
     axes.xaxis.set_minor_locator(NullLocator())
     axes.yaxis.set_minor_locator(NullLocator())
@@ -54,17 +66,16 @@ def crossover_chart(run: Run) -> Figure | None:
     groups = [cases for cases in run.groups() if has_round_trips(cases) and len(cases) > 1]
     if not groups:
         return None
-    rows = len(groups) // PANEL_COLUMNS + 1  # One more panel holds the legend.
-    figure = Figure(figsize=(10, 2.9 * rows + 0.3), layout="constrained")
+    rows = math.ceil(len(groups) / PANEL_COLUMNS)
+    figure = Figure(figsize=(10, 2.9 * rows + 0.6), layout="constrained")
     figure.suptitle(f"The CPU against OpenCL on {run.device['device']} (lower is better)")
     for position, cases in enumerate(groups, start=1):
         draw_crossover(figure.add_subplot(rows, PANEL_COLUMNS, position), cases)
 
     handles, labels = figure.axes[0].get_legend_handles_labels()
-    legend = figure.add_subplot(rows, PANEL_COLUMNS, len(groups) + 1)
-    legend.axis("off")
-    ring = legend.plot([], [], "o", ms=11, mfc="none", mec=GREY)
-    legend.legend(handles + ring, [*labels, "beats the CPU from here on"], loc="center", frameon=False)
+    ring = figure.axes[0].plot([], [], "o", ms=11, mfc="none", mec=GREY)
+    labels.append("beats the CPU from here on")
+    figure.legend(handles + ring, labels, loc="outside lower center", ncols=len(labels), frameon=False)
     return figure
 
 
@@ -74,9 +85,9 @@ def rivals(case: Case) -> list[str]:
     return peers if case.suite == "cpu" else peers[:1]
 
 
-def peers_chart(run: Run) -> Figure | None:
-    """A bar for each shape of the gpu or cpu suite and each kernel set."""
-    shown = [case for case in run.cases if case.suite == run.device["device_type"] and "epilogue" not in case.changes]
+def peers_chart(run: Run, suite: str) -> Figure | None:
+    """A bar for each shape of the suite and each kernel set."""
+    shown = [case for case in run.cases if case.suite == suite and "epilogue" not in case.changes]
     pairs = [(case, peer) for case in shown for peer in rivals(case)]
     if not pairs:
         return None
@@ -105,12 +116,15 @@ def peers_chart(run: Run) -> Figure | None:
 
 
 def draw(run: Run, folder: Path, extension: str) -> list[Path]:
-    """Writes the charts that the run has results for, named after the type of its device."""
+    """Writes the charts that the run has results for, named after the type of its device and after its suites."""
     written = []
     folder.mkdir(parents=True, exist_ok=True)
     with mpl.rc_context(STYLE):
-        for name, chart in (("round_trip", crossover_chart), ("peers", peers_chart)):
-            if figure := chart(run):
-                written.append(folder / f"{name}_{run.device['device_type']}.{extension}")
+        charts = {f"round_trip_{run.device['device_type']}": crossover_chart(run)}
+        for suite in unique(case.suite for case in run.cases if case.suite != "round_trip"):
+            charts[f"peers_{suite}"] = peers_chart(run, suite)
+        for name, figure in charts.items():
+            if figure:
+                written.append(folder / f"{name}.{extension}")
                 figure.savefig(written[-1], dpi=100, metadata={"Date": None})
     return written
