@@ -1,4 +1,4 @@
-// Each lane ends with the sums of the rows that it is said to have, and a product adds to them.
+// Each lane ends with the sums of the rows that it is said to have, and a second product adds to them.
 #include "arch/matrix_unit_f16.clh"
 #undef SUBGROUP
 #define SUBGROUP MMA_LANES  // Which may be narrower than the device's other kernels have.
@@ -16,8 +16,8 @@ INLINE bool is_right(const global uint* words, local uint* shared) {
   }
   local_barrier();
 
-  float sums[MMA_SUMS];
-  UNROLLED(i, MMA_SUMS) sums[i] = i;
+  MmaPiece pieces[MMA_PIECES];
+  UNROLLED(i, MMA_PIECES) pieces[i] = 0.0f;
   MmaRight rows[MMA_DEPTH];
   mma_load_right(rows, (const local uchar*)shared, 16 * PITCH / 2 * sizeof shared[0], 2 * PITCH, mma_lane());
   UNROLLED(step, MMA_DEPTH) {
@@ -26,16 +26,18 @@ INLINE bool is_right(const global uint* words, local uint* shared) {
       const uint2 place = mma_left_place(mma_lane(), i);
       left[i] = shared[place.x * PITCH / 2 + 8 * step + place.y];
     }
-    mma(sums, left, rows[step]);
+    UNROLLED(turn, 2) mma(pieces, left, rows[step]);
   }
 
+  float sums[MMA_SUMS];
+  mma_read_sums(sums, pieces);
   bool right = true;
   UNROLLED(i, MMA_SUMS) {
     const uint2 place = mma_sum_place(mma_lane(), i);
-    float expected = i;
+    float expected = 0;
 #pragma nounroll
     for (uint k = 0; k < DEPTH_K; ++k) expected += value_at(words, place.x, k) * value_at(words, 16 + place.y, k);
-    right &= sums[i] == expected;
+    right &= sums[i] == 2 * expected;
   }
   return right;
 }

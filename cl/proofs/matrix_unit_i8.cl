@@ -1,4 +1,4 @@
-// Each lane ends with the sums of the query and the rows that it is said to have, and a product adds to them.
+// Each lane ends with the sums of the query and the rows that it is said to have, and a second product adds to them.
 #include "arch/matrix_unit_i8.clh"
 #undef SUBGROUP
 #define SUBGROUP UNIT_LANES  // Which may be narrower than the device's other kernels have.
@@ -15,19 +15,21 @@ INLINE bool is_right(const global uint* words, local uint* shared) {
   }
   local_barrier();
 
-  int sums[LANE_QUERIES][RUN_ROWS];
-  UNROLLED(q, LANE_QUERIES) UNROLLED(r, RUN_ROWS) sums[q][r] = r;
+  unit_sums_t pieces[LANE_QUERIES][RUN_PIECES];
+  UNROLLED(q, LANE_QUERIES) UNROLLED(i, RUN_PIECES) pieces[q][i] = 0;
   const unit_queries_t queries = load_queries(chunks + UNIT_ROWS, VECTORS);
-  UNROLLED(part, UNIT_PARTS) multiply_part(sums, part, queries, load_rows(chunks, VECTORS, part));
+  UNROLLED(turn, 2) UNROLLED(part, UNIT_PARTS) multiply_part(pieces, part, queries, load_rows(chunks, VECTORS, part));
 
+  int sums[LANE_QUERIES][RUN_ROWS];
+  UNROLLED(q, LANE_QUERIES) read_run(pieces[q], sums[q]);
   bool right = true;
   UNROLLED(q, LANE_QUERIES) UNROLLED(r, RUN_ROWS) {
     const global char* query = (const global char*)words + 32 * (UNIT_ROWS + unit_query(q));
     const global uchar* row = (const global uchar*)words + 32 * (unit_first_row() + r);
-    int expected = r;
+    int expected = 0;
 #pragma nounroll
     for (uint i = 0; i < 32; ++i) expected += query[i] * row[i];
-    right &= sums[q][r] == expected;
+    right &= sums[q][r] == 2 * expected;
   }
   return right;
 }

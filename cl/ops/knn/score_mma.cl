@@ -33,7 +33,7 @@ INLINE void start_step(const global uint4* rows, const global uint4* queries, ui
 #endif
 
 INLINE void multiply_step(const local uint4* rows, const local uint4* queries,
-                          int sums[FRAGMENTS][LANE_QUERIES][RUN_ROWS]) {
+                          unit_sums_t sums[FRAGMENTS][LANE_QUERIES][RUN_PIECES]) {
   unit_queries_t fragments[FRAGMENTS];
   UNROLLED(f, FRAGMENTS) fragments[f] = load_queries(queries + f * UNIT_QUERIES, TILE_QUERIES);
   UNROLLED(part, UNIT_PARTS) {
@@ -75,8 +75,8 @@ UNIT_KERNEL(GROUP) score_mma(SEARCH_PARAMETERS, global int* maxima) {
   segment += job.vectors + first_chunk(tile_row, job.chunks, TILE_ROWS) + item;
   queries += job.queries + first_chunk(tile_query, job.chunks, TILE_QUERIES) + item;
 
-  int sums[FRAGMENTS][LANE_QUERIES][RUN_ROWS];
-  UNROLLED(f, FRAGMENTS) UNROLLED(q, LANE_QUERIES) UNROLLED(r, RUN_ROWS) sums[f][q][r] = 0;
+  unit_sums_t sums[FRAGMENTS][LANE_QUERIES][RUN_PIECES];
+  UNROLLED(f, FRAGMENTS) UNROLLED(q, LANE_QUERIES) UNROLLED(i, RUN_PIECES) sums[f][q][i] = 0;
 #if PTX_MMA
   for (uint step = 0; step < STAGES - 1; ++step)
     start_step(segment, queries, step, steps, stages + step * STAGE_CHUNKS);
@@ -104,7 +104,9 @@ UNIT_KERNEL(GROUP) score_mma(SEARCH_PARAMETERS, global int* maxima) {
   UNROLLED(f, FRAGMENTS) UNROLLED(q, LANE_QUERIES) {
     const uint query = tile_query + unit_queries + f * UNIT_QUERIES + unit_query(q);
     if (query >= job.query_count) continue;
-    store_run(rows, query, tile_row + unit_row + unit_first_row(), sums[f][q],
+    int run[RUN_ROWS];
+    read_run(sums[f][q], run);
+    store_run(rows, query, tile_row + unit_row + unit_first_row(), run,
               maxima + job.maxima + query * job.maxima_stride);
   }
 }

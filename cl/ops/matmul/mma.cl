@@ -31,7 +31,7 @@
   LARGER(STAGES(rows, slices) * STAGE_SIZE(rows, slices), SUMS_SIZE(strips, slices))
 
 typedef const global uchar* Strips[MAX_STRIPS];
-typedef float Sums[MAX_STRIPS][MAX_PRODUCTS][MMA_SUMS];
+typedef MmaPiece Sums[MAX_STRIPS][MAX_PRODUCTS][MMA_PIECES];
 
 INLINE uint slice_of(const Tile tile) { return mma_subgroup_index() % tile.slices; }
 INLINE uint first_strip_of(const Tile tile) { return mma_subgroup_index() / tile.slices * tile.strips; }
@@ -164,10 +164,13 @@ INLINE void finish_sums(const Batch* batch, const Tile tile, Sums sums, local fl
 #pragma unroll 1
   for (uint first = 0; first < batch->rows; first += round.rows) {
     local_barrier();
-    EACH_PRODUCT(product) if (product / products * round.rows == first) EACH_STRIP(strip) UNROLLED(i, MMA_SUMS) {
-      const uint2 place = mma_sum_place(0, i);
-      own[(product % products * MMA_WIDTH + place.y) * pitch + strip * STRIP_COLUMNS + place.x] =
-          sums[strip][product][i];
+    EACH_PRODUCT(product) if (product / products * round.rows == first) EACH_STRIP(strip) {
+      float values[MMA_SUMS];
+      mma_read_sums(values, sums[strip][product]);
+      UNROLLED(i, MMA_SUMS) {
+        const uint2 place = mma_sum_place(0, i);
+        own[(product % products * MMA_WIDTH + place.y) * pitch + strip * STRIP_COLUMNS + place.x] = values[i];
+      }
     }
     local_barrier();
     if (!finish_plain_tile(batch, round, pool, first, get_local_id(0))) {
@@ -182,7 +185,7 @@ INLINE void multiply(const Batch* batch, const Tile tile, local uint4* pool) {
   Sums sums;
   EACH_STRIP(strip) {
     strips[strip] = open_strip(batch, first_strip + strip);
-    EACH_PRODUCT(product) UNROLLED(i, MMA_SUMS) sums[strip][product][i] = 0.0f;
+    EACH_PRODUCT(product) UNROLLED(i, MMA_PIECES) sums[strip][product][i] = 0.0f;
   }
   if (IS_DIRECT(tile.rows)) add_direct(sums, batch, tile, strips);
   if (!IS_DIRECT(tile.rows) && batch->blocks != 0) add_staged(sums, batch, tile, strips, pool);

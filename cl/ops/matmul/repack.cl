@@ -94,8 +94,14 @@ INLINE void note_block(Extremes* extremes, const global uchar* from, uint block,
   }
 }
 
+#if INTEL_DPAS_16  // For these cards Intel's compiler would choose 32 lanes, and spill.
+#define REPACK_KERNEL kernel __attribute__((intel_reqd_sub_group_size(16))) void
+#else
+#define REPACK_KERNEL kernel void
+#endif
+
 // `found` has each of the extremes for each lane.
-kernel void repack(RANGE(const uchar, file), RANGE(uchar, packed), RANGE(uint, found), uint rows, uint k) {
+REPACK_KERNEL repack(RANGE(const uchar, file), RANGE(uchar, packed), RANGE(uint, found), uint rows, uint k) {
   const uint lane = item_index(0), first = item_index(1) * RUN_BLOCKS, strip = item_index(2), blocks = blocks_in(k);
   if (lane >= LANES || first >= blocks || strip >= strips_in(rows)) return;
   Source source;
