@@ -178,6 +178,24 @@ TEST_CASE("sorted, reversed, equal and few-valued keys") {
   }
 }
 
+TEST_CASE("consecutive ids, which a CPU scatters a line at a time") {
+  if (small() || family() != "cpu") return skip("needs the CPU's kernels, and many keys");
+  const auto ids = [](Type type, Carried carried, std::size_t value_bytes = 4) {
+    Trial trial{std::vector<Bits>(1 << 16), type, carried};
+    std::iota(trial.keys.begin(), trial.keys.end(), 0);
+    std::shuffle(trial.keys.begin(), trial.keys.end(), std::mt19937(1));
+    trial.options.value_bytes = value_bytes;
+    trial.keys.insert(trial.keys.begin(), 7, 0);  // So that each digit starts and ends within a line.
+    trial.offsets = offsets_of({1 << 16}, 7);
+    return trial;
+  };
+  const Tuned tuned(Settings{{"sort_cpu_alone", 1 << 17}});
+  check_sort(ids(Type::f16, Carried::nothing));
+  check_sort(ids(Type::u32, Carried::only_indices));
+  check_sort(ids(Type::u32, Carried::values, 3));
+  check_sort(ids(Type::f64, Carried::values));
+}
+
 TEST_CASE("lengths around a tile and a cell") {
   const Tuned tuned(tiny());
   for (const std::size_t count : {1, 2, 16, 17, 128, 129, 191, 192, 193, 383, 384, 385}) {

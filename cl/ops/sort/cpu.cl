@@ -1,6 +1,7 @@
 // The sort on a CPU. One work-item sorts a short array or a stripe of segments by itself, mostly within its cache, and
 // the work-items share what is long as cells.clh describes.
 #include "ops/sort/cells.clh"
+#include "ops/sort/cpu_scatter.clh"
 #include "ops/sort/segments.clh"
 
 // Up to this many keys, comparing each with all, LANES at a time, is quicker than a radix sort's tables.
@@ -13,10 +14,6 @@ typedef long16 place_lanes;
 typedef uint16 key_lanes;
 typedef int16 place_lanes;
 #endif
-
-INLINE value_t value_at(Arrays arrays, size_t position) {
-  return arrays.has_values ? load_value(arrays.values, position) : position;
-}
 
 // Neighbours count apart, so that equal digits do not wait for each other.
 INLINE void count_span(const global element_t* keys, Span span, Digit digit, uint totals[RADIX]) {
@@ -32,15 +29,6 @@ INLINE void totals_to_places(uint counts[RADIX], uint place) {
   for (uint d = 0; d < RADIX; ++d) {
     const uint total = counts[d];
     counts[d] = place, place += total;
-  }
-}
-
-// `last` is the last place that there is: offsets that do not ascend leave counts that do not add up.
-INLINE void scatter_span(Arrays arrays, Span span, Digit digit, uint places[RADIX], uint last) {
-#pragma unroll 4
-  for (size_t at = span.begin; at < span.end; ++at) {
-    const element_t key = arrays.keys[at];
-    store_pair(arrays, min(places[digit_in(key, digit)]++, last), key, value_at(arrays, at));
   }
 }
 
