@@ -150,6 +150,40 @@ TEST_CASE("text: a row is never dropped for its text") {
   check_refused("text,x,y,z\nIntro,,,\nUsage,4,5,6\n", "line 2, column 2: the value is missing");
 }
 
+TEST_CASE("text: a quoted cell with line breaks is one cell, whatever its lines look like") {
+  for (const std::string text : {"Sizes: 1, 2, 3, 4\nand more", "On May 5, 2020\r\nby us", "a,1,1,1\nb,2,2,2\nc"}) {
+    check("text,x,y,z\nIntro,7,-2,30\n\"" + text + "\",4,5,6\nUsage,0,9,1\n", {"Intro", text, "Usage"});
+    check("text,v\nIntro,\"[7,-2,30]\"\n\"" + text + "\",\"[4,5,6]\"\nUsage,\"[0,9,1]\"\n", {"Intro", text, "Usage"});
+    check("Intro\t7\t-2\t30\n\"" + text + "\"\t4\t5\t6\nUsage\t0\t9\t1\n", {"Intro", text, "Usage"});
+  }
+}
+
+TEST_CASE("text: a row that looks like a comment, a title or totals is read, or refused by its place") {
+  check("# 1,7,-2,30\n# 2,4,5,6\n3,0,9,1\n", {}, with_columns({"first"}));
+  check("text,v\n1984,\"[7,-2,30]\"\n# 2,\"[4,5,6]\"\n3,\"[0,9,1]\"\n", {});
+  check("Intro 7 -2 30\n## Get started 4 5 6\n## Not a row at all\nUsage 0 9 1\n",
+        {"Intro", "## Get started", "Usage"});
+  check("a,\"[7,-2,30]\"\nb,\"[4,5,6]\"\nSum,\"[0,9,1]\"\n", {"a", "b", "Sum"});
+  check("My export,\ntext,v\na,\"[7,-2,30]\"\nb,\"[4,5,6]\"\nc,\"[0,9,1]\"\n", {"a", "b", "c"});
+  check("a,7,-2,30\n# A spreadsheet's comment,,,\nb,4,5,6\nc,0,9,1\n", {"a", "b", "c"});
+  check_refused("text,v\nIntro,\"[1,9]\"\n# Install,\nUsage,\"[5,1]\"\n", "line 3, column 2: the vector is missing");
+  check_refused("Intro,1,9\n## Install,,\nUsage,5,1\n", "line 2, column 2: the value is missing");
+  check_refused("One,\nTwo,\"[1,9]\"\nThree,\"[5,1]\"\n", "line 1, column 2: the vector is missing");
+}
+
+TEST_CASE("text: a column that one row in a thousand fills is not empty") {
+  const auto file = [](const std::string& header, const std::string& usual, const std::string& rare) {
+    std::string text = header;
+    for (int row = 0; row < 1000; ++row) text += row == 501 ? rare : usual;
+    return text;
+  };
+  const example::Vectors noted = test::read("a.csv", file("a,note,b\n", "4,,5\n", "4,late,5\n"));
+  CHECK_EQ(noted.dim, 2);
+  CHECK_EQ(noted.labels.at(501), "late");
+  check_refused(file("a,b,c\n", "4,5,\n", "4,5,77\n"),
+                "line 2, column 3: the value is missing. If this column is not data, pass --id-column 3");
+}
+
 TEST_CASE("text: the column that the header calls the label is the label") {
   const std::string text = "x,y,z,label,Remarks\n7,-2,30,1,late\n4,5,6,0,fine\n0,9,1,1,fine\n";
   check(text, {"1", "0", "1"});

@@ -191,8 +191,9 @@ std::string why_not_a_number(const Table& table, size_t column, const std::strin
   if (cell.find_first_of("[]") != cell.npos)
     return reason + ". A vector in brackets must be one cell, in double quotes";
   const auto has_values = [&](const Cells& row) { return values_in(row[column]) > 0; };
-  const bool may_be_text = std::none_of(table.sample.begin(), table.sample.end(), has_values) ||
-                           (is_word(cell) && (column == 0 || column + 1 == table.width));
+  const size_t with_values = std::count_if(table.sample.begin(), table.sample.end(), has_values);
+  const bool may_be_text =
+      2 * with_values < table.sample.size() || (is_word(cell) && (column == 0 || column + 1 == table.width));
   return may_be_text ? reason + ". If this column is not data, pass --id-column " + to_string(column + 1) : reason;
 }
 

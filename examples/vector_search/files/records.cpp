@@ -15,53 +15,57 @@ namespace {
 constexpr std::size_t npos = std::string::npos;
 constexpr char no_quote = '\0';
 
-// Nothing if the record's quotes are not those of CSV.
-std::optional<Cells> parse(std::string record, char separator, char quote, int strictness = CSV_STRICT) {
-  struct Found {
-    Cells cells;
-    bool keeps_empty, has_ended = false;
-  } found{{}, separator != blanks};
-  const auto add = [](void* cell, std::size_t size, void* state) {
-    Found& so_far = *static_cast<Found*>(state);
-    if (cell != nullptr || so_far.keeps_empty) so_far.cells.emplace_back(trimmed({static_cast<char*>(cell), size}));
-  };
-  const auto end = [](int, void* state) { static_cast<Found*>(state)->has_ended = true; };
-  csv_parser parser;
-  csv_init(&parser, static_cast<unsigned char>(strictness | CSV_REPALL_NL | CSV_EMPTY_IS_NULL));
-  csv_set_delim(&parser, separator);
-  csv_set_quote(&parser, quote);
-  record += '\n';
-  csv_parse(&parser, record.data(), record.size(), add, end, &found);
-  csv_free(&parser);
-  return found.has_ended ? std::optional(std::move(found.cells)) : std::nullopt;
-}
-
 std::size_t end_of_line(std::string_view text, std::size_t start) {
   return std::find_if(text.begin() + start, text.end(), [](char c) { return c == '\n' || c == '\r'; }) - text.begin();
 }
 
+struct Parsed {
+  Cells cells;
+  std::size_t last_line = 0, end = 0;  // Where that line starts and ends.
+  bool keeps_empty = false, has_ended = false;
+};
+
+// The first record, or nothing if its quotes are not those of CSV. libcsv cannot be stopped, so it is fed by lines.
+std::optional<Parsed> parse(std::string_view text, char separator, char quote, int strictness = CSV_STRICT) {
+  Parsed found;
+  found.keeps_empty = separator != blanks;
+  const auto add = [](void* cell, std::size_t size, void* state) {
+    Parsed& so_far = *static_cast<Parsed*>(state);
+    if (cell != nullptr || so_far.keeps_empty) so_far.cells.emplace_back(trimmed({static_cast<char*>(cell), size}));
+  };
+  const auto end = [](int, void* state) { static_cast<Parsed*>(state)->has_ended = true; };
+  csv_parser parser;
+  csv_init(&parser, static_cast<unsigned char>(strictness | CSV_REPALL_NL | CSV_EMPTY_IS_NULL));
+  csv_set_delim(&parser, separator);
+  csv_set_quote(&parser, quote);
+  for (std::size_t at = 0; at <= text.size() && !found.has_ended && csv_error(&parser) == 0; at = found.end + 1) {
+    found.last_line = at;
+    found.end = end_of_line(text, at);
+    const std::string line =
+        std::string(text.substr(at, found.end - at)) + (found.end < text.size() ? text[found.end] : '\n');
+    csv_parse(&parser, line.data(), line.size(), add, end, &found);
+  }
+  csv_free(&parser);
+  return found.has_ended ? std::optional(std::move(found)) : std::nullopt;
+}
+
 // Lines of full width with numbers in the same columns are rows, though the first opens a quote and the last closes it.
-bool are_rows(std::string_view first, std::string_view last, std::size_t width, char separator) {
-  const Cells a = split(first, separator), b = split(last, separator);
+bool are_rows(std::string_view first, std::string_view last, std::size_t width) {
+  const Cells a = split(first, '\t'), b = split(last, '\t');
   const auto agree = [](const std::string& x, const std::string& y) {
     return (values_in(x) > 0) == (values_in(y) > 0);
   };
   return a.size() == width && count_values(a) > 0 && std::equal(a.begin(), a.end(), b.begin(), b.end(), agree);
 }
 
-std::size_t end_of_record(std::string_view text, std::size_t start, char separator) {
-  const std::size_t line_end = end_of_line(text, start);
-  std::size_t end = line_end, last_line = start;
-  auto quotes = separator == blanks ? 0 : std::count(text.begin() + start, text.begin() + end, '"');
-  while (quotes % 2 != 0 && end < text.size()) {
-    last_line = end + 1;
-    end = end_of_line(text, last_line);
-    quotes += std::count(text.begin() + last_line, text.begin() + end, '"');
-  }
-  const auto part = [&](std::size_t from, std::size_t to) { return text.substr(from, to - from); };
-  const std::optional<Cells> cells =
-      end == line_end ? std::nullopt : parse(std::string(part(start, end)), separator, '"');
-  return cells && !are_rows(part(start, line_end), part(last_line, end), cells->size(), separator) ? end : line_end;
+// Valid CSV is taken at its word, but for tabs: most programs that write them quote nothing, and text seldom has one.
+std::string_view first_record(std::string_view text, char separator) {
+  const std::string_view line = text.substr(0, end_of_line(text, 0));
+  if (separator == blanks || line.find('"') == npos) return line;
+  const std::optional<Parsed> parsed = parse(text, separator, '"');
+  if (!parsed || parsed->last_line == 0) return line;
+  const std::string_view whole = text.substr(0, parsed->end);
+  return separator == '\t' && are_rows(line, whole.substr(parsed->last_line), parsed->cells.size()) ? line : whole;
 }
 
 }  // namespace
@@ -91,8 +95,8 @@ std::vector<Record> find_records(std::string_view text, char separator, std::siz
   std::vector<Record> records;
   const char line_break = text.find('\n') == npos ? '\r' : '\n';
   for (std::size_t start = 0, line = 1; start < std::min(text.size(), limit);) {
-    const std::size_t end = end_of_record(text, start, separator);
-    const std::string_view record = text.substr(start, end - start);
+    const std::string_view record = first_record(text.substr(start), separator);
+    const std::size_t end = start + record.size();
     if (record.find_first_not_of(separator == '\t' ? " " : " \t") != npos) records.push_back({record, line});
     line += 1 + std::count(record.begin(), record.end(), line_break);
     start = end + (text.substr(end, 2) == "\r\n" ? 2 : 1);
@@ -104,10 +108,11 @@ Cells split(std::string_view record, char separator) {
   std::string text(record);
   if (separator == blanks) std::replace(text.begin(), text.end(), '\t', ' ');
   const char quote = text.find('"') == npos ? '\'' : '"';
-  if (std::optional<Cells> cells = parse(text, separator, quote)) return std::move(*cells);
+  if (std::optional<Parsed> strict = parse(text, separator, quote)) return std::move(strict->cells);
   // Word lists and tab-separated files quote nothing, and people quote only some cells. Text must not swallow values.
-  const std::optional<Cells> loose = parse(text, separator, quote, 0), unquoted = parse(text, separator, no_quote);
-  return loose && count_values(*loose) >= count_values(unquoted.value()) ? *loose : unquoted.value();
+  const std::optional<Parsed> loose = parse(text, separator, quote, 0);
+  const Cells unquoted = parse(text, separator, no_quote).value().cells;
+  return loose && count_values(loose->cells) >= count_values(unquoted) ? loose->cells : unquoted;
 }
 
 }  // namespace example

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "vector_search/files/vectors.hpp"
 
@@ -67,6 +68,13 @@ Table::Table(const std::string& file, std::string_view text, std::optional<bool>
   note(skipped_, 0, SIZE_MAX, "skipped %s as a title, header or comment");
   note(skipped_, records.front().line, records.back().line, "skipped %s between rows. Ids do not count comments");
   note(empty, 0, SIZE_MAX, "skipped %s with no values, such as a row of NaN from pandas. Ids do not count empty rows");
+  refuse_totals(text);
+  take_sample();
+}
+
+// Nobody adds up a word list, or vectors that stand in one cell.
+void Table::refuse_totals(std::string_view text) const {
+  if (has_vectors()) return;
   for (const std::string& cell : split(records.back().text, separator_)) {
     const bool is_in_a_word_list = separator_ == blanks && (stated_dim != 0 || cell == lower_case(cell));
     if (!is_in_a_word_list && is_one_of(cell, {"total", "total:", "totals", "grand total", "sum", "average"}) &&
@@ -75,8 +83,22 @@ Table::Table(const std::string& file, std::string_view text, std::optional<bool>
                       excerpt(cell) + " looks like a row of totals. Remove the row, or rename it");
     }
   }
+}
+
+// Evenly spaced rows, and the first that fills each column in which those are all blank.
+void Table::take_sample() {
+  std::vector<size_t> blank(width);
+  std::iota(blank.begin(), blank.end(), 0);
+  const auto fills_a_column = [&](const Cells& cells) {
+    const size_t before = blank.size();
+    blank.erase(std::remove_if(blank.begin(), blank.end(), [&](size_t i) { return !cells[i].empty(); }), blank.end());
+    return blank.size() < before;
+  };
   for (size_t i = 0, count = std::min(sampled_rows, records.size()); i < count; ++i) {
-    sample.push_back(row(i * records.size() / count));
+    fills_a_column(sample.emplace_back(row(i * records.size() / count)));
+  }
+  for (size_t i = 0; i < records.size() && !blank.empty(); ++i) {
+    if (Cells cells = row(i); fills_a_column(cells)) sample.push_back(std::move(cells));
   }
 }
 
@@ -139,6 +161,8 @@ void Table::take_out_counts() {
   records.erase(records.begin());
 }
 
+bool Table::has_vectors() const { return std::any_of(typical_.begin(), typical_.end(), is_vector); }
+
 // A title or a header has few values. A row of data with a typing error or a gap must be refused, not skipped.
 bool Table::is_heading(const Cells& cells) const {
   size_t values = 0, texts = 0, misplaced = 0;
@@ -150,8 +174,7 @@ bool Table::is_heading(const Cells& cells) const {
     if (i >= typical_.size() || values_in(typical_[i]) > 0 || is_id_name(cells[i])) ++misplaced;
   }
   // Text only where rows have text is a row that lacks its values, unless it may be a title.
-  const bool has_vectors = std::any_of(typical_.begin(), typical_.end(), is_vector);
-  if (misplaced == 0 && (!header.empty() || (has_vectors && cells.size() > 1))) return false;
+  if (misplaced == 0 && (!header.empty() || (has_vectors() && cells.size() > 1))) return false;
   return texts > 0 && 2 * values < count_values(typical_);
 }
 
@@ -180,9 +203,21 @@ bool Table::is_numbered_header(size_t index, const Cells& cells, std::optional<b
                                     ", so it may number the columns or be a vector. Pass --header yes or --header no");
 }
 
+// Such as "Intro,,", in a table whose rows start with text: a row that lacks its values, or a spreadsheet's title.
+bool Table::is_text_alone(std::string_view line) const {
+  const Cells cells = split(line, separator_);
+  return starts_with_text_ && cells.size() >= std::max<size_t>(width, 2) && without_blank_end(cells).size() == 1;
+}
+
 // A Markdown heading or a word piece in the first column starts like a comment, but has a row's values after it.
 // In a column of ids or labels any text will do, so only a column of data can make a comment of "# 1".
-bool Table::is_row_despite_hash(const Cells& cells, bool is_in_table, bool starts_with_ids) const {
+bool Table::is_row_despite_hash(std::string_view line, bool is_in_table, bool starts_with_ids) const {
+  Cells cells = without_blank_end(split(line, separator_));
+  const bool is_markdown = cells[0].rfind("##", 0) == 0;
+  if (is_in_table && (is_markdown || has_vectors()) && is_text_alone(line)) return true;
+  if (is_markdown && separator_ == blanks && starts_with_text_ && cells.size() > width) {
+    cells.erase(cells.begin() + 1, cells.end() - static_cast<std::ptrdiff_t>(width - 1));  // The heading's words.
+  }
   if (!has_value_from(cells, 1) || is_heading(cells)) return false;
   // Between blanks, a "#" that is a cell too many puts a whole row out of use.
   if (separator_ == blanks ? cells.size() != width : has_value_from(typical_, cells.size())) return false;
@@ -190,8 +225,12 @@ bool Table::is_row_despite_hash(const Cells& cells, bool is_in_table, bool start
   for (size_t i = 1; separator_ == blanks && i < typical_.size(); ++i) {
     if (values_in(typical_[i]) > 0 && values_in(cells[i]) == 0 && is_word(cells[i])) return false;
   }
+  if (starts_with_text_) return true;
+  cells[0] = std::string(trimmed(cells[0], "# "));
+  // At the top, "# 0,1,2" is a header as NumPy's savetxt writes it.
+  if (!is_in_table) return starts_with_ids && !is_numbered_header(0, cells, true);
   const bool is_named = !header.empty() && (is_id_name(header[0]) || is_label_name(header[0]));
-  return starts_with_text_ || (is_in_table && (starts_with_ids || is_named || is_word(trimmed(cells[0], "# "))));
+  return starts_with_ids || is_named || is_word(cells[0]) || (has_vectors() && !is_vector(typical_[0]));
 }
 
 void Table::take_out_headings(std::optional<bool> numbered_header, bool starts_with_ids) {
@@ -203,11 +242,13 @@ void Table::take_out_headings(std::optional<bool> numbered_header, bool starts_w
     const auto cells_from = [&](size_t start) { return without_blank_end(split(text.substr(start), separator_)); };
     const bool is_at_top = data.empty() && stated_dim == 0;
     bool skip = looks_like_comment(text) && stated_dim == 0;
-    const bool is_hashed_row =
-        skip && is_row_despite_hash(cells_from(0), !is_at_top || !header.empty(), starts_with_ids);
+    const bool is_hashed_row = skip && is_row_despite_hash(text, !is_at_top || !header.empty(), starts_with_ids);
     if (is_hashed_row) hashed.push_back(records[i].line);
     skip = skip && !is_hashed_row;
-    if (is_at_top && !is_hashed_row) {
+    // Straight above the rows, with no header between, text alone has more likely lost its vector than is a title.
+    const bool lacks_vector = is_at_top && !skip && has_vectors() && is_text_alone(text) && i + 1 < records.size() &&
+                              !is_heading(without_blank_end(split(records[i + 1].text, separator_)));
+    if (is_at_top && !is_hashed_row && !lacks_vector) {
       const Cells cells = cells_from(skip ? text.find('#') + 1 : 0);
       const bool names_columns =
           is_heading(cells) || (!skip && header.empty() && is_numbered_header(i, cells, numbered_header));

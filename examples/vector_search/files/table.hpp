@@ -29,9 +29,13 @@ class Table {
   void find_width();
   bool is_heading(const Cells& cells) const;
   bool is_numbered_header(std::size_t index, const Cells& cells, std::optional<bool> numbered_header) const;
-  bool is_row_despite_hash(const Cells& cells, bool is_in_table, bool starts_with_ids) const;
+  bool has_vectors() const;
+  bool is_text_alone(std::string_view line) const;
+  bool is_row_despite_hash(std::string_view line, bool is_in_table, bool starts_with_ids) const;
   void take_out_counts();
   void take_out_headings(std::optional<bool> numbered_header, bool starts_with_ids);
+  void refuse_totals(std::string_view text) const;
+  void take_sample();
   void note(const std::vector<std::size_t>& lines, std::size_t after, std::size_t before, std::string form);
 
   char separator_;
