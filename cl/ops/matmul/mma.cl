@@ -39,7 +39,8 @@ INLINE uint columns_of(const Tile tile) { return SUBGROUPS / tile.slices * tile.
 
 // A lane's part of a strip's block is the shares of MMA_QUARTERS lanes of the layout, with one side or both. It loads
 // them a stage ahead, or if they would take too many registers, a step at a time as it needs them.
-#define LOADS_AHEAD (PLANES * MMA_QUARTERS <= 4 && !(INTEL_DPAS && HAS_TABLE))
+#define PARAMETER_WORDS ((1 + OFFSETS) * PAIR_WORDS * MMA_QUARTERS)
+#define LOADS_AHEAD (PLANES * MMA_QUARTERS <= 4 && PARAMETER_WORDS <= 16 && !(INTEL_DPAS && HAS_TABLE))
 #define STEPS_HELD (LOADS_AHEAD ? STEPS : 1)
 typedef struct {
   Share of[MAX_STRIPS][MMA_QUARTERS];
