@@ -61,8 +61,7 @@ bool is_amd(const DeviceReport& device, std::initializer_list<const char*> famil
 bool has_amd_wmma(const DeviceReport& device) { return is_amd(device, {"gfx11", "gfx120"}); }
 bool has_amd_mixed_dot(const DeviceReport& device) { return is_amd(device, {"gfx11", "gfx12"}); }
 bool has_amd_dot(const DeviceReport& device) {
-  return has_amd_mixed_dot(device) ||
-         is_amd(device, {"gfx906", "gfx908", "gfx90a", "gfx94", "gfx95", "gfx1011", "gfx1012", "gfx103"});
+  return is_amd(device, {"gfx906", "gfx908", "gfx90a", "gfx94", "gfx95", "gfx1011", "gfx1012", "gfx103"});
 }
 bool has_arm_dot(const DeviceReport& device) { return device.names("cl_arm_integer_dot_product_accumulate_int8"); }
 bool has_qcom_dot(const DeviceReport& device) { return device.names("cl_qcom_dot_product8"); }
@@ -126,9 +125,10 @@ const std::array<CapabilityRow, capability_count> capability_table{{
     {C::integer_dot, "INTEGER_DOT", has_integer_dot, {}, true},
     {C::fp16, "FP16", has_fp16, {}},
 
-    // Vendors' own dot products of bytes. AMD's take one unsigned operand from RDNA 3 on.
+    // Vendors' own dot products of bytes. From RDNA 3 on, AMD's builtin takes an unsigned operand, and the old one is
+    // gone.
     {C::amd_dot, "AMD_DOT", has_amd_dot, {}},
-    {C::amd_mixed_dot, "AMD_MIXED_DOT", has_amd_mixed_dot, C::amd_dot},
+    {C::amd_mixed_dot, "AMD_MIXED_DOT", has_amd_mixed_dot, {}},
     {C::arm_dot, "ARM_DOT", has_arm_dot, {}},
     {C::qcom_dot, "QCOM_DOT", has_qcom_dot, {}},
 

@@ -26,6 +26,8 @@ std::set<std::string> settings_of(const Variant& variant, bool is_first_of_file)
   const bool nvidia = variant.target.rfind("sm_", 0) == 0;
   std::set<std::string> settings{variant.target};
   if (!nvidia || is_first_of_file) settings.insert(variant.file + variant.target);
+  // A proof that does not build costs a device its capability, so a cover has them all.
+  if (variant.file.rfind("proofs/", 0) == 0) settings.insert(variant.target + variant.file + variant.options);
   std::istringstream words(variant.options);
   for (std::string word; words >> word;) {
     const bool is_shared = word.rfind("-DPTX", 0) == 0 || word == "-DINDEX_BITS=64";

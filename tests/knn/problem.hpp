@@ -131,8 +131,8 @@ inline std::vector<Scorer> scorers(bool bits) {
     if (has(bits ? Capability::vpopcnt : Capability::vnni)) name = bits ? "cpu/vpopcnt" : "cpu/vnni";
     return {{name, 1}, {name, 13, {{"knn_band_kib", 1}}}};
   }
-  const bool dot =
-      has(Capability::integer_dot) || has(Capability::amd_dot) || has(Capability::arm_dot) || has(Capability::qcom_dot);
+  const bool dot = has(Capability::integer_dot) || has(Capability::amd_dot) || has(Capability::amd_mixed_dot) ||
+                   has(Capability::arm_dot) || has(Capability::qcom_dot);
   const std::string stream = test::family() + (dot && !bits ? "/stream_dot" : "/stream");
   const std::string tiled = test::family() + (dot && !bits ? "/tiled_dot" : "/tiled");
   constexpr std::size_t never = 65536;

@@ -63,6 +63,17 @@ TEST_CASE("kNN takes a vendor's matrix unit or dot product, and the next best if
   CHECK(scorer(mock::intel("bmg"), "INTEL_DPAS").find("gpu/tiled") == 0);
 }
 
+TEST_CASE("RDNA 3 and 4 keep their dot product, though the older cards' builtin does not build there") {
+  for (const char* architecture : {"gfx1100", "gfx1200"}) {
+    mock::Device device = mock::amd(architecture);
+    device.wrong_macro = "AMD_DOT";
+    Jobs jobs(device);
+    jobs.knn({100000, 768}, 1, 10);
+    CHECK(jobs.engine.last_route().find("gpu/stream_dot") == 0);
+    CHECK(jobs.engine.last_route().find("fallback") == std::string::npos);
+  }
+}
+
 TEST_CASE("matmul takes every vendor's matrix unit, and plain arithmetic if that fails its proof") {
   const auto route = [](mock::Device device, const char* wrong_macro) {
     device.wrong_macro = wrong_macro;

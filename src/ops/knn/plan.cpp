@@ -156,7 +156,7 @@ Layout plan_layout(std::size_t dim, bool has_terms, const DeviceFacts& facts) {
 
 bool has_dot_instruction(const DeviceFacts& facts) {
   return facts.has(Capability::dp4a) || facts.has(Capability::integer_dot) || facts.has(Capability::amd_dot) ||
-         facts.has(Capability::arm_dot) || facts.has(Capability::qcom_dot);
+         facts.has(Capability::amd_mixed_dot) || facts.has(Capability::arm_dot) || facts.has(Capability::qcom_dot);
 }
 
 // Every buffer that was ever made may be alive at once, behind a held queue. So copies are rare: a new segment has room
