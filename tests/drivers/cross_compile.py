@@ -24,7 +24,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "clprim"
 TOOLS = Path(os.environ.get("CLPRIM_DRIVERS", CACHE / "drivers"))
-PTXAS = shutil.which("ptxas") or TOOLS / "ptxas/nvidia/cuda_nvcc/bin/ptxas"
+# The one that matrix.sh installs comes first, since CUDA 13's no longer knows sm_61.
+PTXAS = shutil.which("ptxas", path=TOOLS / "ptxas/nvidia/cuda_nvcc/bin") or "ptxas"
 LIBCLC = Path("/usr/lib/clc/nvptx64--nvidiacl.bc")
 ROCM = TOOLS / "rocm/lib/amdgcn/bitcode"
 OCLOC = TOOLS / "ocloc"

@@ -65,7 +65,7 @@ install_compiler() {
   case $1 in
     sm_*)
       [[ -e /usr/lib/clc/nvptx64--nvidiacl.bc ]] && type -P clang-15 >/dev/null || apt_install clang-15 libclc-15
-      type -P ptxas >/dev/null || [[ -d $CLPRIM_DRIVERS/ptxas ]] ||
+      [[ -d $CLPRIM_DRIVERS/ptxas ]] ||
         python3 -m pip install --quiet --target "$CLPRIM_DRIVERS/ptxas" nvidia-cuda-nvcc-cu12==12.9.86
       ;;
     gfx*)
