@@ -30,7 +30,8 @@ int main(int argc, char** argv) try {
   const cl::Device device = example::device_from_command_line(argc, argv);
   const cl::Context context(device);
   cl::CommandQueue queue(context, device);
-  const cl::Program program(context, kernels, /*build=*/true);
+  const cl::Program program(context, kernels);
+  program.build("-cl-std=CL1.2");
   cl::KernelFunctor<cl::Buffer, cl_uint, cl::Buffer> flag_expensive(program, "flag_expensive");
   cl::KernelFunctor<cl::Buffer, cl::Buffer, cl::Buffer> halve_selected(program, "halve_selected");
 

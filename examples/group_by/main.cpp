@@ -64,7 +64,8 @@ LineItems generate() {
 Report query_on_device(const cl::Device& device, LineItems& items) {
   const cl::Context context(device);
   cl::CommandQueue queue(context, device);
-  const cl::Program program(context, source, /*build=*/true);
+  const cl::Program program(context, source);
+  program.build("-cl-std=CL1.2");
   cl::KernelFunctor<cl::Buffer, cl::Buffer, cl::Buffer, cl::Buffer, cl_int, cl::Buffer, cl::Buffer, cl::Buffer> derive(
       program, "derive_columns");
 

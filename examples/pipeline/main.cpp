@@ -27,7 +27,8 @@ std::vector<cl_uint> rank_on_device(const cl::Device& device, std::vector<float>
                                     std::vector<float>& host_ratings) {
   const cl::Context context(device);
   cl::CommandQueue queue(context, device);
-  const cl::Program program(context, source, /*build=*/true);
+  const cl::Program program(context, source);
+  program.build("-cl-std=CL1.2");
   cl::KernelFunctor<cl::Buffer, float, cl::Buffer> flag_affordable(program, "flag_affordable");
 
   const auto words = [&](std::size_t length) { return cl::Buffer(context, CL_MEM_READ_WRITE, 4 * length); };

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Installs independent OpenCL drivers, runs the device tests on each with the best and the portable kernels, and prints
-# a table. Also installs compilers for GPUs that are not here, and runs cross_compile.py. Fails if a check fails or a tool
-# cannot be had. `./run.sh drivers` builds the tests, then runs this.
+# Installs independent OpenCL drivers, runs the device tests on each with the best and the portable kernels, then the
+# small examples, and prints a table. Also installs compilers for GPUs that are not here, and runs cross_compile.py. Fails
+# if a check fails or a tool cannot be had. `./run.sh drivers` builds the tests, then runs this.
 #
 #   matrix.sh [DRIVER...]    Default: pocl pocl-7.1 intel oclgrind rusticl, nvidia where it is installed, and every target.
 #                            pocl-VERSION is any PoCL of conda-forge, such as pocl-5.0.
@@ -18,6 +18,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 root=$(cd "$here/../.." && pwd)
 export CLPRIM_DRIVERS=${CLPRIM_DRIVERS:-${XDG_CACHE_HOME:-$HOME/.cache}/clprim/drivers}
 program_seconds=1800
+examples=(compaction group_by particles pipeline)
 
 apt_install() {
   echo "Installing through apt: $*"
@@ -104,6 +105,23 @@ run_area() {
   esac
 }
 
+# Their own kernels must build everywhere too. On Oclgrind they would take too long.
+run_examples() {
+  local driver=$1 kernels=$2 example
+  if [[ $driver == oclgrind || $kernels != best ]]; then
+    echo -
+    return
+  fi
+  for example in "${examples[@]}"; do
+    if ! "$here/with_driver.sh" "$driver" timeout "$program_seconds" "$build/bin/$example" \
+      >"$logs/$driver.$example.log" 2>&1; then
+      echo FAILED
+      return
+    fi
+  done
+  echo ok
+}
+
 row() {
   printf '%-10s' "$1" "$2"
   printf '%-16s' "${@:3}"
@@ -129,7 +147,7 @@ logs=$build/driver-logs
 mkdir -p "$logs"
 
 table=()
-if ((${#drivers[@]} > 0)); then table+=("$(row driver kernels "${areas[@]}" device)"); fi
+if ((${#drivers[@]} > 0)); then table+=("$(row driver kernels "${areas[@]}" examples device)"); fi
 for driver in "${drivers[@]}"; do
   if ! is_installed "$driver" && ! { install "$driver" && is_installed "$driver"; }; then
     table+=("$(row "$driver" - "FAILED: not installed")")
@@ -143,7 +161,7 @@ for driver in "${drivers[@]}"; do
     cells=()
     for area in "${areas[@]}"; do cells+=("$(run_area "$driver" "$kernels" "$area")"); done
     device=$(sed -n '/^Device: /{s///p;q}' "$logs/$driver.$kernels.${areas[0]}.log")
-    table+=("$(row "$driver" "$kernels" "${cells[@]}" "$device")")
+    table+=("$(row "$driver" "$kernels" "${cells[@]}" "$(run_examples "$driver" "$kernels")" "$device")")
   done
 done
 

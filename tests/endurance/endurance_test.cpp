@@ -166,8 +166,8 @@ class Rival {
           uint x = get_global_id(0);
           for (int i = 0; i < 10000; ++i) x = x * x + 12345;
           out[get_global_id(0)] = x;
-        })",
-                              true);
+        })");
+    program.build("-cl-std=CL1.2");
     const size_t items = test::facts().compute_units * 512;
     const cl::CommandQueue queue(test::context(), test::device());
     const cl::Buffer out(test::context(), CL_MEM_WRITE_ONLY, items * sizeof(cl_uint));
