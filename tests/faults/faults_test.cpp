@@ -121,7 +121,8 @@ bool survives_failure_of_call(const Trial& trial, size_t doomed) {
     const bool routine = contains(function, "clGet") || function == "clSetKernelArg";
     if (function == "clEnqueueWriteBuffer" || (routine && test::small()) || calls++ != doomed) return CL_SUCCESS;
     failed = function;
-    if (function == "clEnqueueNDRangeKernel") injected = CL_OUT_OF_HOST_MEMORY;  // The other may lead to a fallback.
+    // The other status may lead to a fallback: from a launch, or from the read of a proof's answer.
+    if (function == "clEnqueueNDRangeKernel" || function == "clEnqueueReadBuffer") injected = CL_OUT_OF_HOST_MEMORY;
     return injected;
   };
 
@@ -266,6 +267,7 @@ TEST_CASE("close waits for the commands that a failed call left behind, though t
     Rules rules;
     rules.on_call = [&](std::string_view function) {
       if (function == "clFinish" || function == "clWaitForEvents") waited_by = function;
+      if (function == "clEnqueueReadBuffer") launches = 0;  // That launch was a proof's.
       const bool fails = (function == "clEnqueueNDRangeKernel" && ++launches == 2) ||
                          (function == "clEnqueueMarkerWithWaitList" && marker_fails);
       return fails ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
