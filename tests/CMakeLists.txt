@@ -61,8 +61,8 @@ function(clprim_test area)
   clprim_test_mode(${area} best CLPRIM_KERNELS=best)
 endfunction()
 
-# PoCL's optimiser takes twelve times as long over a GPU's kernels as the rest of their build. Other drivers ignore this.
-set(unoptimised POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable)
+# PoCL 3 then builds a GPU's kernels without its slow optimiser.
+set(unoptimised CLPRIM_TEST_QUICK_BUILDS=1)
 
 # Tests of kernels, which run on every shape of them and with both widths of index, whatever the device.
 function(clprim_kernel_test area)

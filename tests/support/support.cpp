@@ -20,8 +20,18 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
-cl::Device announce(const cl::Device& chosen) {
+// What PoCL must be told before it builds a GPU's kernels. Other drivers ignore these variables.
+void instruct_pocl(const cl::Device& chosen) {
+  setenv("POCL_PREGION_VALUE_REMAT", "0", 1);  // Else 7.1 recomputes values wrongly after a barrier.
+  // The optimiser of 3.1 takes twelve times as long as the rest of a build. Without theirs, later versions crash.
+  if (environment("CLPRIM_TEST_QUICK_BUILDS") == "1" && chosen.getInfo<CL_DRIVER_VERSION>().rfind("3.", 0) == 0) {
+    setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable", 1);
+  }
+}
+
+cl::Device set_up(const cl::Device& chosen) {
   std::cout << "Device: " << example::describe(chosen) << std::endl;
+  if (environment("CLPRIM_KERNELS").find("gpu") != std::string::npos) instruct_pocl(chosen);
   return chosen;
 }
 
@@ -34,7 +44,7 @@ clprim::detail::Runtime& runtime() {
 
 // These are never destroyed, since some drivers have shut down by the time statics are.
 const cl::Device& device() {
-  static const auto* const chosen = new cl::Device(announce(example::pick_device()));
+  static const auto* const chosen = new cl::Device(set_up(example::pick_device()));
   return *chosen;
 }
 
