@@ -20,18 +20,26 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
-// What PoCL must be told before it builds a GPU's kernels. Other drivers ignore these variables.
-void instruct_pocl(const cl::Device& chosen) {
-  setenv("POCL_PREGION_VALUE_REMAT", "0", 1);  // Else 7.1 recomputes values wrongly after a barrier.
-  // The optimiser of 3.1 takes twelve times as long as the rest of a build. Without theirs, later versions crash.
-  if (environment("CLPRIM_TEST_QUICK_BUILDS") == "1" && chosen.getInfo<CL_DRIVER_VERSION>().rfind("3.", 0) == 0) {
+// PoCL gets a GPU's kernels only in tests, and each version needs help with them. See docs/devices.md.
+void prepare_pocl(int version) {
+  if (version >= 7) {
+    setenv("POCL_PREGION_VALUE_REMAT", "0", 1);
+  } else if (version >= 4) {
+    setenv("POCL_WORK_GROUP_METHOD", "cbs", 1);
+    setenv("CLPRIM_KERNELS", (environment("CLPRIM_KERNELS") + ",portable").c_str(), 1);
+  } else if (environment("CLPRIM_TEST_QUICK_BUILDS") == "1") {
+    // Its optimiser takes twelve times as long as the rest of a build. Later versions crash without theirs.
     setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable", 1);
   }
 }
 
 cl::Device set_up(const cl::Device& chosen) {
   std::cout << "Device: " << example::describe(chosen) << std::endl;
-  if (environment("CLPRIM_KERNELS").find("gpu") != std::string::npos) instruct_pocl(chosen);
+  const cl::Platform platform(chosen.getInfo<CL_DEVICE_PLATFORM>());
+  if (platform.getInfo<CL_PLATFORM_NAME>() == "Portable Computing Language" &&
+      environment("CLPRIM_KERNELS").find("gpu") != std::string::npos) {
+    prepare_pocl(std::stoi(chosen.getInfo<CL_DRIVER_VERSION>()));
+  }
   return chosen;
 }
 
@@ -64,7 +72,8 @@ clprim::Workspace& workspace() {
 }
 
 const clprim::detail::DeviceFacts& facts() {
-  static const auto read = clprim::detail::read_device_facts(device()(), environment("CLPRIM_KERNELS"));
+  const cl::Device& chosen = device();  // First, since it may add to the variable.
+  static const auto read = clprim::detail::read_device_facts(chosen(), environment("CLPRIM_KERNELS"));
   return read;
 }
 
