@@ -9,6 +9,7 @@ namespace clprim::detail {
 namespace {
 
 constexpr std::size_t widest_load = 16, largest_cpu_record = 64;
+constexpr std::size_t few_registers = 32;  // A unit has 65,536, for at most 2,048 items.
 
 // A buffer over the caller's host memory may start anywhere.
 bool is_aligned(const Range& range) {
@@ -16,7 +17,7 @@ bool is_aligned(const Range& range) {
   return reinterpret_cast<std::uintptr_t>(host) % range.element_bytes == 0;
 }
 
-Program& selection_program(Call& call, const Selection& selection, const Tiling& plan) {
+Program& selection_program(Call& call, const DeviceFacts& facts, const Selection& selection, const Tiling& plan) {
   const TypeTraits input = traits(selection.type);
   const bool runs = selection.selector == Selector::runs;
   const Tuning& tuning = call.tuning();
@@ -27,6 +28,10 @@ Program& selection_program(Call& call, const Selection& selection, const Tiling&
                   {"PARTITION", selection.selector == Selector::partition},
                   {"RECORD_BYTES", selection.record_bytes},
                   {"BATCH", std::min(item_flags, tuning.compaction_batch)}};
+  const bool only_positions = selection.record_bytes == 0 && selection.selector == Selector::flags;
+  if (only_positions && facts.has(Capability::ptx) && tuning.compaction_few_registers != 0) {
+    defines.emplace_back("MOST_REGISTERS", few_registers);
+  }
   return tiling_program(call, {"ops/compaction/cpu.cl", "ops/compaction/gpu.cl"}, plan, std::move(defines));
 }
 
@@ -62,14 +67,14 @@ bool moves_records(const Selection& selection, const DeviceFacts& facts) {
 
 void build_selection(Call& call, const DeviceFacts& facts, const Selection& selection) {
   for (const std::size_t count : {std::size_t{1}, max_indexed}) {
-    selection_program(call, selection, plan_compaction({count, bytes_of(selection.type)}, facts, call.tuning()));
+    selection_program(call, facts, selection, plan_compaction({count, bytes_of(selection.type)}, facts, call.tuning()));
   }
 }
 
 std::string record_selection(Call& call, const DeviceFacts& facts, const Selection& selection) {
   const Range& input = selection.input;
   Tiling plan = plan_compaction({selection.count.bound, input.element_bytes, input.offset}, facts, call.tuning());
-  const Program& program = selection_program(call, selection, plan);
+  const Program& program = selection_program(call, facts, selection, plan);
   const bool one_pass = looks_back(selection, plan, call.tuning());
   if (!one_pass && !plan.on_cpu()) plan = join_tiles(plan, call.tuning());
 

@@ -8,6 +8,7 @@ namespace clprim::detail {
 namespace {
 
 constexpr std::size_t piece_halves = 8;
+constexpr std::size_t direct_registers = 64;  // With these, a unit runs all the 32 groups of one warp that it can hold.
 
 const char* route_name(const MatmulPlan& plan) {
   if (plan.direct) return "nvidia/direct";
@@ -139,6 +140,7 @@ Program& product_program(Call& call, const MatmulShape& shape, const MatmulPlan&
     defines.emplace_back("SKEWED_ROWS", may_be_skewed(shape));
     defines.emplace_back("SPAN_KERNEL", suits_spans(shape));
   }
+  if (plan.direct) defines.emplace_back("MOST_REGISTERS", direct_registers);
   const bool wgmma = plan.family == MatmulFamily::nvidia && plan.tiled;
   Program& program = call.program(source_file(plan), defines, wgmma ? Target::sm_90a : Target::standard);
   call.require_fit(program, plan.group_size);
