@@ -2,7 +2,7 @@
 // TILE_QUERIES queries; a work-item keeps the sums of 8 neighbouring rows for ITEM_QUERIES queries.
 //
 // With a dot instruction, or on bits, the operands stay packed in words. Otherwise they become floats, which GPUs
-// multiply fastest: sums of up to 1,024 products of signed bytes are exact in a float, and longer ones add such parts.
+// multiply fastest. A float holds the sum of 1,024 products of signed bytes exactly, and longer sums carry out of it.
 #include "base.clh"
 FUSE_MULTIPLY_ADDS
 
@@ -11,7 +11,6 @@ FUSE_MULTIPLY_ADDS
 #define ITEM_ROWS 8
 #define ROW_ITEMS (TILE_ROWS / ITEM_ROWS)
 #define ITEM_QUERIES (TILE_QUERIES * ROW_ITEMS / GROUP)
-#define EXACT_CHUNKS (1024 / CHUNK_BYTES)
 
 // Where both operands must be signed, rows lose 128, and 128 times the sum of a query's bytes makes that good.
 #define SIGNED_ROWS (!HAMMING && !MIXED_DOT4)
@@ -78,12 +77,31 @@ INLINE void multiply_step(const local operand4_t* row_operands, const local oper
 #endif
 }
 
+// A sum that has given up its multiples of 2^CARRY_BITS has room for 512 more products. The longest rows carry
+// from -127 to 128 of them, which fits a byte. Words would leave a compute unit registers for only one group.
+#define CARRIES (LONG_ROWS && !PACKED)
+#define CARRY_BITS 23
+#define CARRY_CHUNKS (512 / CHUNK_BYTES)
+#define CARRY_BIAS 127u
+
+INLINE void carry(sum_t sums[ITEM_ROWS], uint carries[ITEM_ROWS / 4]) {
+  UNROLLED(r, ITEM_ROWS) {
+    const int whole = (int)sums[r];
+    sums[r] = whole & ((1 << CARRY_BITS) - 1);
+    carries[r / 4] += (uint)(whole >> CARRY_BITS) << r % 4 * 8;
+  }
+}
+
+INLINE int carried(const uint carries[ITEM_ROWS / 4], uint r) {
+  return as_int(((carries[r / 4] >> r % 4 * 8 & 0xFF) - CARRY_BIAS) << CARRY_BITS);
+}
+
 // The rows' columns are in an order that lets neighbouring work-items read neighbouring fours of them.
 INLINE uint row_in_column(uint column) {
   return column / 4 % ROW_ITEMS * ITEM_ROWS + column / (4 * ROW_ITEMS) * 4 + column % 4;
 }
 
-// Grid: tiles of queries x tiles of rows. LONG_ROWS is 1 if there may be more than EXACT_CHUNKS chunks.
+// Grid: tiles of queries x tiles of rows. LONG_ROWS is 1 if there may be more than 1,024 products.
 KERNEL(GROUP) score_tiled(SEARCH_PARAMETERS, global int* maxima) {
   local operand4_t operands[STEP_OPERANDS * COLUMNS / 4];  // And at the end, the maxima of each work-item's rows.
   local int byte_sums[COLUMNS];
@@ -106,8 +124,8 @@ KERNEL(GROUP) score_tiled(SEARCH_PARAMETERS, global int* maxima) {
     byte_sum[i] = 0;
   }
   sum_t sums[ITEM_QUERIES][ITEM_ROWS];
-  int dots[ITEM_QUERIES][ITEM_ROWS];
-  UNROLLED(q, ITEM_QUERIES) UNROLLED(r, ITEM_ROWS) sums[q][r] = dots[q][r] = 0;
+  uint carries[ITEM_QUERIES][ITEM_ROWS / 4];
+  UNROLLED(q, ITEM_QUERIES) UNROLLED(r, ITEM_ROWS) sums[q][r] = 0, carries[q][r / 4] = CARRY_BIAS * 0x01010101u;
 
   for (uint done = STEP_CHUNKS; done <= chunks; done += STEP_CHUNKS) {
     UNROLLED(i, ITEM_COLUMNS) {
@@ -124,9 +142,7 @@ KERNEL(GROUP) score_tiled(SEARCH_PARAMETERS, global int* maxima) {
     local_barrier();
     multiply_step(operands + row_item, (local operand_t*)operands + TILE_ROWS + item_query, sums);
     local_barrier();
-    if (LONG_ROWS && !PACKED && done % EXACT_CHUNKS == 0) {
-      UNROLLED(q, ITEM_QUERIES) UNROLLED(r, ITEM_ROWS) dots[q][r] += (int)sums[q][r], sums[q][r] = 0;
-    }
+    if (CARRIES && done % CARRY_CHUNKS == 0) UNROLLED(q, ITEM_QUERIES) carry(sums[q], carries[q]);
   }
 
   const uint first_row = tile * TILE_ROWS + row_item * ITEM_ROWS;
@@ -140,7 +156,7 @@ KERNEL(GROUP) score_tiled(SEARCH_PARAMETERS, global int* maxima) {
     const int made_good = SIGNED_ROWS ? 128 * byte_sums[TILE_ROWS + query] : 0;
     int best = EXCLUDED;
     UNROLLED(r, ITEM_ROWS) {
-      const int dot = dots[q][r] + (int)sums[q][r] + made_good;
+      const int dot = carried(carries[q], r) + (int)sums[q][r] + made_good;
       const int similarity = allowed >> r & 1 ? weighted(dot, max(rows.weight, 1u), terms[r]) : EXCLUDED;
       if (job.block_shift == 0 && query < tile_queries) maxima[query * job.maxima_stride + first_row + r] = similarity;
       best = max(best, similarity);
