@@ -7,18 +7,12 @@
 //
 // Set by the host: GROUP, TURNS (a slice's blocks in a stage), LOCAL_BYTES, MAX_STAGES, and for each kernel that it
 // wants, SLICES_8 to SLICES_128 and STRIPS_8 to STRIPS_128.
-#define BLOCK_SPACE global
 #define ROWS_AT_ONCE (PTX ? 4 : 1)  // In the epilogue, while later rounds of sums are still in registers.
-#include "ops/matmul/mma_stages.clh"
-#include "ops/matmul/operands.clh"
+#include "ops/matmul/mma_products.clh"
 #include "ops/matmul/tile_epilogue.clh"
 
 #define SUBGROUPS (GROUP / MMA_LANES)
 #define IS_DIRECT(rows) ((rows) == 8)
-#define MAX_STRIPS 4
-#define MAX_PRODUCTS (128 / MMA_WIDTH)  // Down the rows.
-#define EACH_STRIP(i) UNROLLED_TO(i, tile.strips, MAX_STRIPS)
-#define EACH_PRODUCT(i) UNROLLED_TO(i, tile.rows / MMA_WIDTH, MAX_PRODUCTS)
 
 // Sizes are in pieces of 16 bytes.
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
@@ -30,66 +24,7 @@
 #define POOL_SIZE(rows, strips, slices) \
   LARGER(STAGES(rows, slices) * STAGE_SIZE(rows, slices), SUMS_SIZE(strips, slices))
 
-typedef const global uchar* Strips[MAX_STRIPS];
-typedef MmaPiece Sums[MAX_STRIPS][MAX_PRODUCTS][MMA_PIECES];
-
-INLINE uint slice_of(const Tile tile) { return mma_subgroup_index() % tile.slices; }
-INLINE uint first_strip_of(const Tile tile) { return mma_subgroup_index() / tile.slices * tile.strips; }
 INLINE uint columns_of(const Tile tile) { return SUBGROUPS / tile.slices * tile.strips * STRIP_COLUMNS; }
-
-// A lane's part of a strip's block is the shares of MMA_QUARTERS lanes of the layout, with one side or both. It loads
-// them a stage ahead, or if they would take too many registers, a step at a time as it needs them.
-#define PARAMETER_WORDS ((1 + OFFSETS) * PAIR_WORDS * MMA_QUARTERS)
-#define LOADS_AHEAD (PLANES * MMA_QUARTERS <= 4 && PARAMETER_WORDS <= 16 && !(INTEL_DPAS && HAS_TABLE))
-#define STEPS_HELD (LOADS_AHEAD ? STEPS : 1)
-typedef struct {
-  Share of[MAX_STRIPS][MMA_QUARTERS];
-} Shares;
-
-// On NVIDIA a strip's pointer is to the lane's own codes, and is hidden from the compiler, which would otherwise put
-// it together again for every block.
-#define LANE_BYTES (PTX ? STEPS * 4 : 0)
-INLINE const global uchar* open_strip(const Batch* batch, uint strip) {
-  const global uchar* codes = weights_of(batch, strip) + LANE_BYTES * mma_lane();
-#if PTX
-  __asm__("" : "+l"(codes));
-#endif
-  return codes;
-}
-
-// Blocks past the last repeat it, and meet zeros.
-INLINE void load_shares(Shares* to, const Batch* batch, const Tile tile, Strips strips, uint block, uint step) {
-  const uint2 corner = mma_left_corner(mma_lane());
-  block = min(block, batch->blocks - 1);
-  EACH_STRIP(strip) UNROLLED(i, MMA_QUARTERS) {
-    const global uchar* from = strips[strip] + block_start(block) - LANE_BYTES * mma_lane();
-    const uint lane = corner.x % PAIRS * 4 + corner.y + i;
-    to->of[strip][i] = LOADS_AHEAD ? load_share(from, block, lane) : load_share_step(from, block, lane, step);
-  }
-}
-
-INLINE void make_left(uint left[MMA_LEFT_WORDS], const Share* shares, const MatmulJob* job, uint step) {
-  UNROLLED(i, MMA_LEFT_WORDS) {
-    const uint2 offset = mma_left_offset(i);
-    const uint side = (MMA_SIDES == 1 ? mma_left_corner(mma_lane()).x : offset.x) / PAIRS;
-    left[i] = weight_pair(&shares[offset.y % 4], job, step, side, offset.y / 4);
-  }
-}
-
-// MMA_DEPTH steps. The weights are the left operand, so a product has the output's columns down its side and the
-// batch's rows across.
-INLINE void multiply_steps(Sums sums, const Tile tile, const Shares* shares, const MatmulJob* job,
-                           const local uint4* rows, uint first) {
-  const uint pitch = ROW_PITCH * PIECE_BYTES;
-  uint left[MMA_DEPTH][MAX_STRIPS][MMA_LEFT_WORDS];
-  UNROLLED(i, MMA_DEPTH) EACH_STRIP(strip) make_left(left[i][strip], shares->of[strip], job, (first + i) % STEPS_HELD);
-  EACH_PRODUCT(product) {
-    const uint at = product * MMA_WIDTH * pitch + first * STEP_K * ELEMENT_BYTES;
-    MmaRight right[MMA_DEPTH];
-    mma_load_right(right, (const local uchar*)rows, at, pitch, mma_lane());
-    UNROLLED(i, MMA_DEPTH) EACH_STRIP(strip) mma(sums[strip][product], left[i][strip], right[i]);
-  }
-}
 
 INLINE void add_staged(Sums sums, const Batch* batch, const Tile tile, Strips strips, local uint4* pool) {
   const uint size = STAGE_SIZE(tile.rows, tile.slices), slice = slice_of(tile);
@@ -117,13 +52,47 @@ INLINE void add_staged(Sums sums, const Batch* batch, const Tile tile, Strips st
 #pragma unroll STEPS_HELD
       for (uint step = 0; step < STEPS; step += MMA_DEPTH) {
         if (!LOADS_AHEAD) load_shares(&shares[turn], batch, tile, strips, first + block, step);
-        multiply_steps(sums, tile, &shares[turn], batch->job, rows, step);
+        multiply_steps(sums, tile, &shares[turn], batch->job, rows, step, false, 0);
       }
     }
     if (tile.stages > 2) fetch_stage(&copier, batch, tile, pool + previous, later);
     previous = stage;
     stage = stage + size == tile.stages * size ? 0 : stage + size;
   }
+}
+
+// A large tile on NVIDIA, whose few warps cannot fill each other's gaps. A stage's last step waits in registers, and is
+// multiplied after the barrier, while the next operands load. It takes the place of weights that are loaded ahead, so
+// those come only as far as the cache. The loop has no branch, which lets the assembler mix all the rest with products.
+INLINE void add_pipelined(Sums sums, const Batch* batch, const Tile tile, Strips strips, local uint4* pool) {
+#if PTX_MMA
+  const uint size = STAGE_SIZE(tile.rows, tile.slices), slice = slice_of(tile);
+  Shares shares;
+  Copier copier;
+  open_copier(&copier, batch, tile);
+  UNROLLED_TO(i, tile.stages - 1, MAX_STAGES) fetch_stage(&copier, batch, tile, pool + i * size, i * tile.blocks);
+  load_shares(&shares, batch, tile, strips, slice, 0);
+  prefetch_shares(batch, tile, strips, tile.blocks + slice);
+  await_stage(&copier, batch, tile, pool);
+
+  Step last = {0};
+  uint stage = 0, previous = (tile.stages - 1) * size;
+#pragma unroll 1
+  for (uint first = 0; first < batch->blocks; first += tile.blocks) {
+    fetch_stage(&copier, batch, tile, pool + previous, first + (tile.stages - 1) * tile.blocks);
+    multiply_step(sums, tile, &last);
+    const local uint4* rows = pool + stage + slice * tile.rows * ROW_PITCH;
+    multiply_steps(sums, tile, &shares, batch->job, rows, 0, false, 0);
+    multiply_steps(sums, tile, &shares, batch->job, rows, MMA_DEPTH, true, &last);
+    previous = stage;
+    stage = stage + size == tile.stages * size ? 0 : stage + size;
+    load_shares(&shares, batch, tile, strips, first + tile.blocks + slice, 0);
+    prefetch_shares(batch, tile, strips, first + 2 * tile.blocks + slice);
+    await_stage(&copier, batch, tile, pool + stage);
+  }
+  multiply_step(sums, tile, &last);
+  wait_copies(0);
+#endif
 }
 
 // Eight rows on NVIDIA's unit are so few that each lane reads its own activations, through the cache. Warps then never
@@ -189,7 +158,10 @@ INLINE void multiply(const Batch* batch, const Tile tile, local uint4* pool) {
     EACH_PRODUCT(product) UNROLLED(i, MMA_PIECES) sums[strip][product][i] = 0.0f;
   }
   if (IS_DIRECT(tile.rows)) add_direct(sums, batch, tile, strips);
-  if (!IS_DIRECT(tile.rows) && batch->blocks != 0) add_staged(sums, batch, tile, strips, pool);
+  if (IS_PIPELINED(tile.rows) && batch->blocks != 0) add_pipelined(sums, batch, tile, strips, pool);
+  if (!IS_DIRECT(tile.rows) && !IS_PIPELINED(tile.rows) && batch->blocks != 0) {
+    add_staged(sums, batch, tile, strips, pool);
+  }
   finish_sums(batch, tile, sums, (local float*)pool);
 }
 
