@@ -200,9 +200,12 @@ TEST_CASE("the kernels that keep spans apart take only what they can") {
   SUBCASE("too many rows for the spans") { shape.slots = 3; }
   SUBCASE("batch_invariant") { shape.batch_invariant = true; }
   SUBCASE("skewed rows") { shape.aligned = false; }
-  SUBCASE("codes that bf16 cannot hold") {
+  SUBCASE("codes of 8 bits") { shape.format.bits = 8; }
+  SUBCASE("a table's values, which bf16 cannot hold") {
     shape.type = Type::bf16;
-    shape.format.bits = 8;
+    static const CodeTable table{};
+    shape.format.codes = Codes::table;
+    shape.format.table = &table;
   }
   SUBCASE("part of a block") {
     shape.k += 32;

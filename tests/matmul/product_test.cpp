@@ -97,7 +97,7 @@ TEST_CASE("rows so few that each span has its own columns of a fragment") {
     if (kind.type != Type::f16) continue;
     for (std::size_t m = 1; m <= (kind.group_size == 48 ? 2 : kind.group_size == 32 ? 4 : 8); ++m) {
       const Product product(kind, m, 2216, 37, MatmulRoute::few_rows);
-      CHECK(product.plan().by_span);
+      CHECK(product.plan().by_span == (kind.bits < 8));
       product.check();
     }
   }
@@ -143,6 +143,19 @@ TEST_CASE("shapes that fill the device") {
   for (const std::size_t strips : {3, 7, 14})
     Product(halves, 2, 1500, 16 * strips * units, MatmulRoute::few_rows).check();
   for (const MatmulRoute route : routes) Product(halves, 2200, 40, 17, route).check();  // Several bands of batches.
+}
+
+TEST_CASE("one row gives the same bits with one block in flight as with two") {
+  // Staged twice, and ending where only some slices have a block.
+  const Product product(more_halves, 1, length(4500, 400), 37, MatmulRoute::few_rows);
+  if (product.plan().family != clprim::detail::MatmulFamily::gpu) return test::skip("the device has other kernels");
+  const auto run = [&](std::size_t crowded_strips, std::size_t ahead) {
+    const test::Tuned depth({{"matmul_crowded_strips", crowded_strips}});
+    REQUIRE(product.plan().lone_ahead == ahead);
+    product.check();
+    return product.run();
+  };
+  CHECK_SAME(run(0, 1), run(1024, 2));
 }
 
 TEST_CASE("a product that is split into many launches") {

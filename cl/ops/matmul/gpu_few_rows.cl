@@ -2,8 +2,8 @@
 // lane of the blocks straight from memory, against activations staged in local memory. The parts are then added in a
 // fixed order, which is the same in every kernel here, so a row's bits do not depend on the batch.
 //
-// Set by the host: GROUP, STRIPS, TALL_STRIPS (for 8 rows), and POOL_VECTORS, which holds a block of 8 rows for each
-// slice.
+// Set by the host: GROUP, STRIPS, TALL_STRIPS (for 8 rows), LONE_AHEAD (for one), and POOL_VECTORS, which holds a block
+// of 8 rows for each slice.
 #include "base.clh"
 FUSE_MULTIPLY_ADDS
 
@@ -40,11 +40,12 @@ typedef float2 Sums[MAX_ROWS][TALL_STRIPS];  // Of both sides.
 // Fills the pool, which is [row][vector], from `first_block` on. A work-item takes one vector of every row at a time,
 // or several of the only row.
 INLINE void stage(const Batch* batch, local float4* pool, const local index_t* starts, uint first_block,
-                  const uint rows) {
-  const uint vectors = POOL_VECTORS / rows, used = min(vectors, (batch->blocks - first_block) * BLOCK_VECTORS);
+                  const Tile tile) {
+  const uint rows = tile.rows, vectors = POOL_VECTORS / rows,
+             used = min(vectors, (batch->blocks - first_block) * BLOCK_VECTORS);
   const uint whole = min(used, (batch->job->k / STEP_K - first_block * STEPS) * 4);
 #define START_OF(vector) (first_block * BLOCK_K + (vector) / 4 * STEP_K + CODE_POSITION((vector) % 4, 0))
-  const uint run = rows == 1 ? 4 : 1;
+  const uint run = rows == 1 ? 2 * tile.ahead : 1;
 #pragma unroll 1
   for (uint first = get_local_id(0); first < whole; first += run * GROUP) {
     UNROLLED_TO(i, run * rows, MAX_ROWS) {  // With no branch, so that the loads overlap.
@@ -69,6 +70,10 @@ INLINE float add_products(float sum, float4 a, float4 b) {
   return a.w * b.w + sum;
 }
 
+INLINE float2 add_step(float2 sums, float4 activations, float8 sides) {
+  return (float2)(add_products(sums.x, activations, sides.lo), add_products(sums.y, activations, sides.hi));
+}
+
 // Halves take two codes out of their word at once, exactly, and many GPUs multiply a half by a float at no cost.
 INLINE float8 codes_of(const Share* share, uint mask, uint step) {
 #if FP16 && !HOLDS_FLOATS
@@ -85,27 +90,24 @@ INLINE void add_block(Sums sums, const Tile tile, const Share shares[TALL_STRIPS
                       const local float4* staged) {
   const bool apart = !OFFSETS || ELEMENT_BYTES == 4;  // f32's bound needs short chains of additions.
   UNROLLED(run, STEPS / RUN_STEPS) {
-    Sums parts;
-    UNROLLED(i, RUN_STEPS) {
-      const uint step = run * RUN_STEPS + i;
-      float8 factors[TALL_STRIPS];
-      UNROLLED_TO(strip, tile.strips, TALL_STRIPS) {
-        factors[strip] = codes_of(&shares[strip], mask, step);
-        if (OFFSETS) factors[strip] = weights_from(factors[strip], &shares[strip], step);
-      }
-      UNROLLED_TO(row, tile.rows, MAX_ROWS) {
-        const float4 a = staged[row * (POOL_VECTORS / tile.rows) + 4 * step];
-        UNROLLED_TO(strip, tile.strips, TALL_STRIPS) {
-          const float2 sum = i != 0 ? parts[row][strip] : apart ? (float2)-0.0f : sums[row][strip];
-          parts[row][strip] =
-              (float2)(add_products(sum.x, a, factors[strip].lo), add_products(sum.y, a, factors[strip].hi));
-        }
+    const uint first = run * RUN_STEPS;
+    float8 factors[TALL_STRIPS][RUN_STEPS];
+    float2 scales[TALL_STRIPS];
+    UNROLLED_TO(strip, tile.strips, TALL_STRIPS) {
+      scales[strip] = OFFSETS ? (float2)1.0f : share_scales(&shares[strip], first);
+      UNROLLED(i, RUN_STEPS) {
+        const float8 codes = codes_of(&shares[strip], mask, first + i);
+        factors[strip][i] = OFFSETS ? weights_from(codes, &shares[strip], first + i) : codes;
       }
     }
-    UNROLLED_TO(strip, tile.strips, TALL_STRIPS) {
-      const float2 scales = OFFSETS ? (float2)1.0f : share_scales(&shares[strip], run * RUN_STEPS);
-      UNROLLED_TO(row, tile.rows, MAX_ROWS)
-      sums[row][strip] = apart ? parts[row][strip] * scales + sums[row][strip] : parts[row][strip];
+    UNROLLED_TO(row, tile.rows, MAX_ROWS) {
+      float4 a[RUN_STEPS];
+      UNROLLED(i, RUN_STEPS) a[i] = staged[row * (POOL_VECTORS / tile.rows) + 4 * (first + i)];
+      UNROLLED_TO(strip, tile.strips, TALL_STRIPS) {
+        float2 sum = apart ? (float2)-0.0f : sums[row][strip];
+        UNROLLED(i, RUN_STEPS) sum = add_step(sum, a[i], factors[strip][i]);
+        sums[row][strip] = apart ? sum * scales[strip] + sums[row][strip] : sum;
+      }
     }
   }
 }
@@ -142,12 +144,13 @@ INLINE void reduce_parts(const Batch* batch, const Tile tile, Sums sums, local f
   }
 }
 
-// Blocks past the last repeat it.
+// Loads the block that `strips` point to, if there is one, and moves them on to the slice's next.
 INLINE void load_shares(Share shares[TALL_STRIPS], const Batch* batch, const Tile tile,
                         const global uchar* strips[TALL_STRIPS], uint block) {
-  block = min(block, batch->blocks - 1);
+  if (block >= batch->blocks) return;
   UNROLLED_TO(strip, tile.strips, TALL_STRIPS) {
-    shares[strip] = load_share(strips[strip] + block_start(block), block, local_index() % LANES);
+    shares[strip] = load_share(strips[strip], block, local_index() % LANES);
+    strips[strip] += run_place(block, SLICES);
   }
 }
 
@@ -156,18 +159,17 @@ INLINE void multiply(const Batch* batch, const Tile tile, local float4* pool, lo
   Sums sums;
   const global uchar* strips[TALL_STRIPS];
   UNROLLED_TO(strip, tile.strips, TALL_STRIPS) {
-    strips[strip] = weights_of(batch, group_index(1) * tile.strips + strip);
+    strips[strip] = weights_of(batch, group_index(1) * tile.strips + strip) + block_start(slice);
     UNROLLED_TO(row, tile.rows, MAX_ROWS) sums[row][strip] = 0.0f;
   }
   Share next[MAX_AHEAD][TALL_STRIPS];
-  UNROLLED_TO(i, tile.ahead, MAX_AHEAD)
-  if (batch->blocks != 0) load_shares(next[i], batch, tile, strips, slice + i * SLICES);
+  UNROLLED_TO(i, tile.ahead, MAX_AHEAD) load_shares(next[i], batch, tile, strips, slice + i * SLICES);
   // Where the rows start. In registers these would cost a quarter of the groups that a unit can run.
   if (get_local_id(0) < tile.rows) starts[get_local_id(0)] = row_start(batch, get_local_id(0));
   local_barrier();
 
   for (uint first = 0; first < batch->blocks; first += staged_blocks) {
-    stage(batch, pool, starts, first, tile.rows);
+    stage(batch, pool, starts, first, tile);
     local_barrier();
     const uint end = min(first + staged_blocks, batch->blocks);
 #pragma unroll 1
@@ -193,7 +195,6 @@ INLINE void multiply(const Batch* batch, const Tile tile, local float4* pool, lo
     const Batch batch = OPEN_BATCH();                            \
     multiply(&batch, (Tile){ROWS, STRIPS, AHEAD}, pool, starts); \
   }
-// One row of narrow codes is too little work to hide a load behind, and has the registers for a second.
-DEFINE_KERNEL(1, STRIPS, PLANES == 1 ? 2 : 1)
+DEFINE_KERNEL(1, STRIPS, LONE_AHEAD)  // One row is too little work to hide a load behind, so it may have a second.
 DEFINE_KERNEL(4, STRIPS, 1)
 DEFINE_KERNEL(8, TALL_STRIPS, 1)

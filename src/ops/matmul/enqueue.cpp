@@ -131,6 +131,7 @@ Program& product_program(Call& call, const MatmulShape& shape, const MatmulPlan&
   if (plan.family == MatmulFamily::gpu && plan.tiled) defines.emplace_back("MAX_ROWS", plan.most_rows);
   if (plan.family == MatmulFamily::gpu && !plan.tiled) {
     defines.emplace_back("STRIPS", plan.least_strips);
+    defines.emplace_back("LONE_AHEAD", plan.lone_ahead);
     defines.emplace_back("TALL_STRIPS", plan.most_strips);
     defines.emplace_back("POOL_VECTORS", plan.pool_bytes / sizeof(cl_float4));
   }

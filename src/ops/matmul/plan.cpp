@@ -42,9 +42,11 @@ void offer_cpu(MatmulCandidates& candidates, const MatmulShape& shape, const Dev
 // The group follows from n alone, so that m changes neither the program nor the order of a row's sum.
 void offer_gpu_few_rows(MatmulCandidates& candidates, const MatmulShape& shape, const DeviceFacts& facts,
                         const Tuning& tuning) {
-  const bool wide = ceil_div(shape.n, strip_columns) >= tuning.matmul_wide_strips * facts.compute_units;
+  const std::size_t unit_strips = ceil_div(shape.n, strip_columns) / facts.compute_units;
+  const bool wide = unit_strips >= tuning.matmul_wide_strips, crowded = unit_strips >= tuning.matmul_crowded_strips;
   MatmulPlan plan;
   plan.family = MatmulFamily::gpu;
+  plan.lone_ahead = shape.format.holds_floats() || (shape.format.bits == 8 && crowded) ? 1 : 2;
   plan.least_strips = wide && !shape.format.holds_floats() ? 2 : 1;
   plan.most_strips = plan.least_strips == 1 ? 1 : tuning.matmul_few_strips;
   plan.pool_bytes = (facts.local_memory_bytes >= 17 * kib ? 16 : 8) * kib;

@@ -38,9 +38,10 @@ constexpr bool may_be_skewed(const MatmulShape& shape) {
 }
 
 // Whether span_products.clh can multiply these weights. It needs their codes to be exact in the activations' type.
+// Codes of 8 bits wait for memory either way, and are a little quicker without it.
 inline bool suits_spans(const MatmulShape& shape) {
   const bool exact = shape.type == Type::f16 || (shape.type == Type::bf16 && shape.format.code_mask() < 128);
-  return exact && shape.format.fits_half && !shape.format.holds_floats() && !may_be_skewed(shape);
+  return exact && shape.format.fits_half && shape.format.bits < 8 && !may_be_skewed(shape);
 }
 
 enum class MatmulFamily { cpu, gpu, nvidia, mma };
@@ -62,6 +63,7 @@ struct MatmulPlan {
   // Of the kernels in its program, for the gpu family: the most rows of a tile, and the least and most strips for few
   // rows.
   std::size_t most_rows = 1, least_strips = 1, most_strips = 1;
+  std::size_t lone_ahead = 1;  // The blocks that a work-item of its kernel for one row has in flight.
   std::size_t columns = strip_columns;
   std::size_t group_size = 1;
   std::size_t band = 1;        // The most batches that run side by side.
