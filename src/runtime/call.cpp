@@ -160,6 +160,10 @@ void Call::add_kernel(const Kernel& kernel, const Grid& grid) {
   if (grid.fixed_group && !has_planned_subgroups(kernel, attempt_)) {
     throw BuildError(CL_INVALID_KERNEL, "the compiler chose sub-groups of another width");
   }
+  if (kernel.private_memory_bytes >= attempt_.fatal_private_bytes) {
+    throw BuildError(CL_OUT_OF_RESOURCES, "the driver cannot run a kernel that has " +
+                                              std::to_string(kernel.private_memory_bytes) + " bytes of private memory");
+  }
   LaunchPlan plan = plan_launches(grid, attempt_, kernel.group_limit, launch_budget());
   if (plan.needs_index64 && !index64_) throw NeedsIndex64{};
   runtime_.commands.add_kernel(kernel.handle.get(), std::move(plan.launches), exceeds_promises(grid, kernel, attempt_));

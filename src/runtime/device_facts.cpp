@@ -23,6 +23,7 @@ constexpr std::size_t large_group_limit = 1024;
 constexpr std::size_t extended_local_memory = 99 * kib, large_local_memory = 224 * kib;
 
 constexpr std::size_t llvmpipe_loop_turns = 65000;
+constexpr std::size_t zink_private_bytes = 16 * kib;  // Vulkan refuses such a pipeline, and Zink goes on to use it.
 constexpr std::size_t vulkan_groups = 65535;
 
 bool contains(const std::string& text, const char* part) { return text.find(part) != std::string::npos; }
@@ -132,7 +133,10 @@ DeviceFacts standard_facts(cl_device_id device, const DeviceReport& report) {
   facts.wants_large_buffer_flag = contains(report.platform, "Intel") && !report.is_cpu;
   if (report.platform == "clvk") facts.max_groups_x = vulkan_groups;
   facts.inlines_by_itself = report.platform == "rusticl";
-  facts.unrolls_no_loop = facts.inlines_by_itself && contains(report.name, "zink");
+  if (facts.inlines_by_itself && contains(report.name, "zink")) {
+    facts.unrolls_no_loop = true;
+    facts.fatal_private_bytes = zink_private_bytes;
+  }
   // On llvmpipe, rusticl limits every kernel to 32 items and counts its local memory up to twice, yet runs it.
   if (contains(report.name, "llvmpipe")) {
     facts.misreports_kernels = true;

@@ -33,8 +33,9 @@ struct DeviceFacts {
   std::size_t max_groups_x = SIZE_MAX;  // In one launch.
   std::size_t local_memory_bytes = 32 * kib;
   std::size_t max_buffer_bytes = 1024 * mib;
-  std::size_t max_loop_turns = 0;   // A work-item's loops end silently after this many turns in all. 0: no limit.
-  bool misreports_kernels = false;  // What the driver says of a built kernel's limits is not to be believed.
+  std::size_t max_loop_turns = 0;  // A work-item's loops end silently after this many turns in all. 0: no limit.
+  std::size_t fatal_private_bytes = SIZE_MAX;  // A kernel with this much private memory may crash the driver.
+  bool misreports_kernels = false;             // What the driver says of a built kernel's limits is not to be believed.
   bool force_index64 = false;
   bool takes_null_buffers = false;       // clvk refuses them, and llvmpipe reads through them on a branch not taken.
   bool inlines_by_itself = false;        // And does worse if told to. See INLINE in cl/base.clh.

@@ -80,8 +80,11 @@ Program::Program(ProgramHandle handle, cl_device_id device) : handle_(std::move(
     kernel.preferred_multiple =
         info<std::size_t>(clGetKernelWorkGroupInfo, object, device,
                           cl_kernel_work_group_info{CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE});
-    kernel.local_memory_bytes = static_cast<std::size_t>(
-        info<cl_ulong>(clGetKernelWorkGroupInfo, object, device, cl_kernel_work_group_info{CL_KERNEL_LOCAL_MEM_SIZE}));
+    const auto bytes = [&](cl_kernel_work_group_info name) {
+      return static_cast<std::size_t>(info<cl_ulong>(clGetKernelWorkGroupInfo, object, device, name));
+    };
+    kernel.local_memory_bytes = bytes(CL_KERNEL_LOCAL_MEM_SIZE);
+    kernel.private_memory_bytes = bytes(CL_KERNEL_PRIVATE_MEM_SIZE);
     kernels_.emplace(text_info(clGetKernelInfo, object, cl_kernel_info{CL_KERNEL_FUNCTION_NAME}), std::move(kernel));
   }
 }

@@ -26,7 +26,7 @@ class BuildError : public Error {
 struct Kernel {
   Handle<cl_kernel, clRetainKernel, clReleaseKernel> handle;
   std::size_t group_limit = 0;
-  std::size_t local_memory_bytes = 0;
+  std::size_t local_memory_bytes = 0, private_memory_bytes = 0;
   std::size_t preferred_multiple = 0;
 };
 

@@ -331,7 +331,14 @@ TEST_CASE("a kernel that runs only small groups gets a plan that fits") {
       rules.kernel_group_limit = limit;
       const Scope limited(rules);
       Workspace workspace(test::queue());
-      CHECK(trial.run(workspace) == "");
+      try {
+        CHECK(trial.run(workspace) == "");
+      } catch (
+          const clprim::Error& error) {  // Groups this small leave the CPU's kernels, and Zink cannot run them all.
+        test::queue().finish();
+        CHECK((limit == 16 && test::facts().identity.architecture() == "zink"));
+        CHECK(error.what() == doctest::Contains("bytes of private memory"));
+      }
     }
   }
 }

@@ -252,6 +252,7 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel
   const Answer answer{size, value, size_out};
   if (name == CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE) return answer(size_t{device->subgroup_width});
   if (name == CL_KERNEL_WORK_GROUP_SIZE) return answer(device->kernel_group_limit);
+  if (name == CL_KERNEL_PRIVATE_MEM_SIZE) return answer(device->kernel_private_bytes);
   return answer(is_refused(kernel) ? device->local_bytes + 1 : 0);
 }
 

@@ -18,6 +18,7 @@ struct Device {
   cl_uint compute_units = 32, nvidia_sm = 0;
   size_t group_limit = 256, kernel_group_limit = 256;
   cl_ulong local_bytes = 32 << 10, buffer_bytes = cl_ulong{1} << 44;
+  cl_ulong kernel_private_bytes = 0;
   size_t any_bytes = size_t{1} << 62;
   bool out_of_order = false;
   cl_bool little_endian = CL_TRUE;

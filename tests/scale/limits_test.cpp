@@ -125,6 +125,21 @@ TEST_CASE("a device that would give wrong answers is refused") {
   CHECK_THROWS_WITH_AS(Jobs{short_loops}, doctest::Contains("ends long loops early"), clprim::Error);
 }
 
+TEST_CASE("a kernel whose private memory would crash Zink is refused there, and only there") {
+  mock::Device device;
+  device.platform = "rusticl";
+  device.kernel_private_bytes = 16384;
+  CHECK_NOTHROW(Jobs(device).scan(1000));
+  device.name = "zink Vulkan 1.4";
+  {
+    Jobs jobs(device);
+    CHECK_THROWS_WITH_AS(jobs.scan(1000), doctest::Contains("16384 bytes of private memory"), clprim::Error);
+    CHECK(jobs.driver.tally().commands == 0);
+  }
+  --device.kernel_private_bytes;
+  CHECK_NOTHROW(Jobs(device).scan(1000));
+}
+
 TEST_CASE("scratch and launches grow no faster than the job, at ten times the benchmark's sizes") {
   const auto sweep_scratch = [](size_t count) { return 10 * count * 4 / 20 + mib; };
   check_growth("scan", 1 << 28, sweep_scratch(1 << 28), [](Jobs& jobs, size_t count) { jobs.scan(count); });
