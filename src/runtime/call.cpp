@@ -33,6 +33,12 @@ bool group_fits(const Extent& group, const Kernel& kernel, const DeviceFacts& fa
          group.z <= facts.max_group_extent[2] && kernel.local_memory_bytes <= facts.local_memory_bytes;
 }
 
+void require_private_memory(const Kernel& kernel, const DeviceFacts& facts) {
+  if (kernel.private_memory_bytes < facts.fatal_private_bytes) return;
+  throw BuildError(CL_OUT_OF_RESOURCES, "the driver cannot run a kernel that has " +
+                                            std::to_string(kernel.private_memory_bytes) + " bytes of private memory");
+}
+
 // Then only the launch can show whether it runs.
 bool exceeds_promises(const Grid& grid, const Kernel& kernel, const DeviceFacts& facts) {
   const std::size_t items = grid.fixed_group ? grid.group.x * grid.group.y * grid.group.z : 1;
@@ -160,10 +166,7 @@ void Call::add_kernel(const Kernel& kernel, const Grid& grid) {
   if (grid.fixed_group && !has_planned_subgroups(kernel, attempt_)) {
     throw BuildError(CL_INVALID_KERNEL, "the compiler chose sub-groups of another width");
   }
-  if (kernel.private_memory_bytes >= attempt_.fatal_private_bytes) {
-    throw BuildError(CL_OUT_OF_RESOURCES, "the driver cannot run a kernel that has " +
-                                              std::to_string(kernel.private_memory_bytes) + " bytes of private memory");
-  }
+  require_private_memory(kernel, attempt_);
   LaunchPlan plan = plan_launches(grid, attempt_, kernel.group_limit, launch_budget());
   if (plan.needs_index64 && !index64_) throw NeedsIndex64{};
   runtime_.commands.add_kernel(kernel.handle.get(), std::move(plan.launches), exceeds_promises(grid, kernel, attempt_));
@@ -177,6 +180,7 @@ double Call::launch_budget() const {
 void Call::require_fit(const Program& program, std::size_t group_size) const {
   for (const auto& [name, kernel] : program.kernels()) {
     if (!group_fits({group_size}, kernel, attempt_)) throw GroupDoesNotFit{group_size};
+    require_private_memory(kernel, attempt_);
   }
 }
 

@@ -333,8 +333,8 @@ TEST_CASE("a kernel that runs only small groups gets a plan that fits") {
       Workspace workspace(test::queue());
       try {
         CHECK(trial.run(workspace) == "");
-      } catch (
-          const clprim::Error& error) {  // Groups this small leave the CPU's kernels, and Zink cannot run them all.
+      } catch (const clprim::Error& error) {
+        // Groups this small leave only the CPU's kernels, and Zink cannot run them all.
         test::queue().finish();
         CHECK((limit == 16 && test::facts().identity.architecture() == "zink"));
         CHECK(error.what() == doctest::Contains("bytes of private memory"));

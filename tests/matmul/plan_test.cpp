@@ -201,7 +201,7 @@ TEST_CASE("the kernels that keep spans apart take only what they can") {
   SUBCASE("batch_invariant") { shape.batch_invariant = true; }
   SUBCASE("skewed rows") { shape.aligned = false; }
   SUBCASE("codes of 8 bits") { shape.format.bits = 8; }
-  SUBCASE("a table's values, which bf16 cannot hold") {
+  SUBCASE("a table's values, which are too long to become bf16 by a mask") {
     shape.type = Type::bf16;
     static const CodeTable table{};
     shape.format.codes = Codes::table;

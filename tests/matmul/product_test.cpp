@@ -30,6 +30,7 @@ std::vector<Kind> every_kind() {
   if (test::facts().has(clprim::detail::Capability::ptx)) {
     all.push_back({Type::f16, 8, 32, false, false});
     all.push_back({Type::f16, 4, 0, false, true});
+    all.push_back({Type::f16, 4, 48, true, true});
   }
   return all;
 }
@@ -86,6 +87,19 @@ TEST_CASE("every kernel of every route") {
         }
       }
       CHECK_FALSE(seen.empty());
+    }
+  }
+}
+
+TEST_CASE("a matrix unit's tiles with any number of stages and size of group") {
+  if (Product(halves, 130, 40, 17, MatmulRoute::tiled).plan().family != clprim::detail::MatmulFamily::mma) {
+    return test::skip("the device has other kernels");
+  }
+  for (const auto& [stages, group] : {std::pair{2, 64}, {3, 256}, {4, 128}, {6, 128}}) {
+    const test::Tuned ring({{"matmul_mma_stages", stages}, {"matmul_mma_group", group}, {"matmul_mma_local_kib", 99}});
+    for (const std::size_t rows : {32, 64, 128}) {
+      const test::Tuned tile({{"matmul_rows", rows}});
+      for (const std::size_t k : {40, 1800}) Product(halves, 130, k, 150, MatmulRoute::tiled).check();
     }
   }
 }

@@ -62,8 +62,11 @@ INLINE void add_staged(Sums sums, const Batch* batch, const Tile tile, Strips st
 }
 
 // A large tile on NVIDIA, whose few warps cannot fill each other's gaps. A stage's last step waits in registers, and is
-// multiplied after the barrier, while the next operands load. It takes the place of weights that are loaded ahead, so
-// those come only as far as the cache. The loop has no branch, which lets the assembler mix all the rest with products.
+// multiplied after the barrier, while the next operands load. Its registers are those that would hold the next weights,
+// so these are only prefetched. The loop has no branch, which lets the assembler mix all the rest with the products.
+#if PTX_MMA && (SLICES_64 || SLICES_128) && (TURNS != 1 || !LOADS_AHEAD || STEPS != 2 * MMA_DEPTH)
+#error "add_pipelined takes one whole block from each stage, in two halves"
+#endif
 INLINE void add_pipelined(Sums sums, const Batch* batch, const Tile tile, Strips strips, local uint4* pool) {
 #if PTX_MMA
   const uint size = STAGE_SIZE(tile.rows, tile.slices), slice = slice_of(tile);
@@ -91,7 +94,7 @@ INLINE void add_pipelined(Sums sums, const Batch* batch, const Tile tile, Strips
     await_stage(&copier, batch, tile, pool + stage);
   }
   multiply_step(sums, tile, &last);
-  wait_copies(0);
+  wait_copies(0);  // Zeros are still on their way to the pool, which the sums take next.
 #endif
 }
 

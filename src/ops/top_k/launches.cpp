@@ -27,8 +27,6 @@ Program& stream_program(Call& call, Type type) { return call.program("ops/top_k/
 Program& group_program(Call& call, std::string_view file, Type type, const GroupShape& group) {
   Defines defines{width(type), {"GROUP", group.size}, {"ITEMS", group.items}, {"TILE_LOADS", group.tile_loads}};
   if (file == merge_file) defines.emplace_back("WAYS", call.tuning().top_k_merge_ways);
-  constexpr std::size_t unit_registers = 65536;  // NVIDIA's, the only GPUs that run groups this large.
-  if (group.size > 256) defines.emplace_back("MOST_REGISTERS", unit_registers / call.tuning().top_k_resident_items);
   return call.program(file, defines);
 }
 
