@@ -161,7 +161,7 @@ TEST_CASE("shapes that fill the device") {
 
 TEST_CASE("one row gives the same bits with one block in flight as with two") {
   // Staged twice, and ending where only some slices have a block.
-  const Product product(more_halves, 1, length(4500, 400), 37, MatmulRoute::few_rows);
+  const Product product({Type::f16, 8, 32, false, false}, 1, length(4500, 400), 37, MatmulRoute::few_rows);
   if (product.plan().family != clprim::detail::MatmulFamily::gpu) return test::skip("the device has other kernels");
   const auto run = [&](std::size_t crowded_strips, std::size_t ahead) {
     const test::Tuned depth({{"matmul_crowded_strips", crowded_strips}});

@@ -25,6 +25,7 @@ INLINE uint local_index(void) { return get_local_id(0); }
 
 #define MAX_ROWS 8
 #define MAX_AHEAD 2
+#define LOADS_FIRST (BITS < 32)  // A block of f32 leaves no registers for the next until it is done.
 #define SLICES (GROUP / LANES)
 #define PARTS (SLICE_PARTS * SLICES)        // That make an output.
 #define BLOCK_VECTORS (BLOCK_K / 4)         // A vector has the four activations that a lane meets in one step.
@@ -176,11 +177,13 @@ INLINE void multiply(const Batch* batch, const Tile tile, local float4* pool, lo
     for (uint run = first + slice; run < end; run += tile.ahead * SLICES) {
       UNROLLED_TO(i, tile.ahead, MAX_AHEAD) {
         const uint block = run + i * SLICES;
+        const uint later = block + tile.ahead * SLICES;
         Share shares[TALL_STRIPS];
         UNROLLED_TO(strip, tile.strips, TALL_STRIPS) shares[strip] = next[i][strip];
-        load_shares(next[i], batch, tile, strips, block + tile.ahead * SLICES);
+        if (LOADS_FIRST) load_shares(next[i], batch, tile, strips, later);
         const local float4* staged = pool + (block - first) * BLOCK_VECTORS + local_index() % 4;
         if (i == 0 || block < end) add_block(sums, tile, shares, batch->job->code_mask, staged);
+        if (!LOADS_FIRST) load_shares(next[i], batch, tile, strips, later);
       }
     }
     local_barrier();

@@ -7,7 +7,8 @@ namespace clprim::detail {
 namespace {
 
 constexpr std::size_t cpu_tile_rows = 96, cpu_tile_strips = 4, cpu_inner_rows = 6;
-constexpr std::size_t lanes = 32;  // Work-items that share a block of one strip.
+constexpr std::size_t lanes = 32;                 // Work-items that share a block of one strip.
+constexpr std::size_t most_doubled_bytes = 1280;  // Two larger blocks in flight would spill on Intel's GPUs.
 
 // A standard kernel for `rows`, whose time follows `busy_rows` of them.
 MatmulPlan timed(MatmulPlan plan, std::size_t rows, std::size_t busy_rows, const MatmulShape& shape,
@@ -46,7 +47,7 @@ void offer_gpu_few_rows(MatmulCandidates& candidates, const MatmulShape& shape, 
   const bool wide = unit_strips >= tuning.matmul_wide_strips, crowded = unit_strips >= tuning.matmul_crowded_strips;
   MatmulPlan plan;
   plan.family = MatmulFamily::gpu;
-  plan.lone_ahead = shape.format.holds_floats() || (shape.format.bits == 8 && crowded) ? 1 : 2;
+  plan.lone_ahead = shape.format.block_bytes() > most_doubled_bytes || (shape.format.bits == 8 && crowded) ? 1 : 2;
   plan.least_strips = wide && !shape.format.holds_floats() ? 2 : 1;
   plan.most_strips = plan.least_strips == 1 ? 1 : tuning.matmul_few_strips;
   plan.pool_bytes = (facts.local_memory_bytes >= 17 * kib ? 16 : 8) * kib;
