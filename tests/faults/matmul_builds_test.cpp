@@ -38,7 +38,10 @@ TEST_CASE("a batch-invariant row keeps its bits, whichever kernel or program the
   clprim::MatmulRoute route = clprim::MatmulRoute::few_rows;
   rules.limits_kernel = [](const std::string& kernel) { return kernel != "rows_1" && kernel != "rows_64"; };
   SUBCASE("the larger kernels take smaller groups") { rules.kernel_group_limit = 128; }
-  SUBCASE("the larger kernels take no group of a GPU's size") { rules.kernel_group_limit = 32; }
+  SUBCASE("the larger kernels take no group of a GPU's size") {
+    if (test::facts().identity.architecture() == "zink") return test::skip("Zink cannot run the CPU's matmul");
+    rules.kernel_group_limit = 32;
+  }
   SUBCASE("the larger tile takes smaller groups") {
     rules.kernel_group_limit = 128;
     route = clprim::MatmulRoute::tiled;
