@@ -56,7 +56,8 @@ bool has_planned_subgroups(const Kernel& kernel, const DeviceFacts& facts) {
 
 Call::Call(Engine& engine, const char* operation, EventList waits)
     : Arguments(operation, open_runtime(engine, operation).context.get(), open_runtime(engine, operation).device),
-      runtime_(open_runtime(engine, operation)) {
+      runtime_(open_runtime(engine, operation)),
+      attempt_(runtime_.facts) {
   if (const cl_int status = named([&] { return runtime_.chain.take_failure(); }); status != CL_SUCCESS) {
     runtime_.scratch.release();
     refuse("the workspace's previous operation failed with " + status_name(status), status);

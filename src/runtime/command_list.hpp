@@ -25,12 +25,12 @@ class CommandList {
   explicit CommandList(bool takes_null_buffers) : takes_null_buffers_(takes_null_buffers) {}
 
   // Arguments gather until add_kernel takes them.
-  void add_argument(const Pointer& pointer) { arguments_.push_back({0, 0, pointer.range.buffer, pointer.range.pool}); }
+  void add_argument(const Pointer& pointer) { arguments_.emplace_back(pointer.range); }
   void add_argument(const Range& range);
   template <class Scalar>
   void add_argument(const Scalar& value) {
     static_assert(std::is_trivially_copyable_v<Scalar> && !std::is_pointer_v<Scalar> && !std::is_same_v<Scalar, bool>);
-    arguments_.push_back({scalars_.size(), sizeof value, nullptr, Pool::none});
+    arguments_.emplace_back(scalars_.size(), sizeof value);
     scalars_.append(reinterpret_cast<const char*>(&value), sizeof value);
   }
 
@@ -47,9 +47,12 @@ class CommandList {
  private:
   // Some bytes of scalars_, or, with a size of 0, a buffer.
   struct Argument {
-    std::size_t start, size;
-    cl_mem buffer;
-    Pool pool;
+    explicit Argument(const Range& range) : buffer(range.buffer), pool(range.pool) {}
+    Argument(std::size_t first_byte, std::size_t bytes) : start(first_byte), size(bytes) {}
+
+    std::size_t start = 0, size = 0;
+    cl_mem buffer = nullptr;
+    Pool pool = Pool::none;
   };
   enum class Kind { kernel, fill, copy };
   struct Command {

@@ -23,24 +23,26 @@ struct TypeTraits {
   }
 };
 
+// In the order of Type.
+inline constexpr std::array<TypeTraits, 12> type_traits{{
+    {"f32", 4, true, 0x7F800000},
+    {"f16", 2, true, 0x7C00},
+    {"i8", 1, true, 0},
+    {"u8", 1, false, 0},
+    {"i32", 4, true, 0},
+    {"u32", 4, false, 0},
+    {"i64", 8, true, 0},
+    {"u64", 8, false, 0},
+    {"f64", 8, true, 0x7FF0000000000000},
+    {"bf16", 2, true, 0x7F80},
+    {"i16", 2, true, 0},
+    {"u16", 2, false, 0},
+}};
+
 // A value outside the enum has no name and no size.
 constexpr TypeTraits traits(Type type) {
-  constexpr std::array<TypeTraits, 12> table{{
-      {"f32", 4, true, 0x7F800000},
-      {"f16", 2, true, 0x7C00},
-      {"i8", 1, true, 0},
-      {"u8", 1, false, 0},
-      {"i32", 4, true, 0},
-      {"u32", 4, false, 0},
-      {"i64", 8, true, 0},
-      {"u64", 8, false, 0},
-      {"f64", 8, true, 0x7FF0000000000000},
-      {"bf16", 2, true, 0x7F80},
-      {"i16", 2, true, 0},
-      {"u16", 2, false, 0},
-  }};
   const auto index = static_cast<std::size_t>(type);
-  return index < table.size() ? table[index] : TypeTraits{"unknown", 0, false, 0};
+  return index < type_traits.size() ? type_traits[index] : TypeTraits{"unknown", 0, false, 0};
 }
 
 constexpr std::size_t bytes_of(Type type) { return traits(type).bytes; }

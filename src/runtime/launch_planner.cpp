@@ -51,9 +51,10 @@ double volume(const Triple& sides) {
 std::size_t affordable_groups(const Grid& grid, const Triple& groups, const Triple& group, const DeviceFacts& facts,
                               double budget) {
   const double item_work = grid.fixed_group ? tile_item_work : point_work;
-  const double group_work = grid.work > 0 ? grid.work / volume(groups) : item_work * volume(group);
-  const double wanted =
-      std::max({budget / group_work, static_cast<double>(facts.compute_units), 16 * volume(groups) / max_launches});
+  const double work = grid.work > 0 ? grid.work : item_work * volume(group) * volume(groups);
+  if (work <= budget) return max_launch_groups;
+  const double wanted = std::max(
+      {budget / (work / volume(groups)), static_cast<double>(facts.compute_units), 16 * volume(groups) / max_launches});
   return static_cast<std::size_t>(std::min(wanted, static_cast<double>(max_launch_groups)));
 }
 
@@ -83,6 +84,11 @@ LaunchPlan plan_launches(const Grid& grid, const DeviceFacts& facts, std::size_t
 
   const Triple step =
       groups_per_launch(groups, group, affordable_groups(grid, groups, group, facts, budget), facts.max_groups_x);
+  if (step == groups) {
+    plan.launches.push_back({{}, {groups[0] * group[0], groups[1] * group[1], groups[2] * group[2]}, group});
+    return plan;
+  }
+
   std::size_t launches = 1;
   for (std::size_t side = 0; side < 3; ++side) {
     const std::size_t folds = ceil_div(groups[side], step[side]);

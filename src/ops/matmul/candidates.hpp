@@ -13,7 +13,7 @@ struct MatmulCandidates {
   std::optional<MatmulPlan> few_rows, tiled;
 
   // Keeps the plan if the tuning asks for its kernel, or else if it is the quickest of its route.
-  void offer(MatmulPlan plan, const MatmulShape& shape, const Tuning& tuning);
+  void offer(const MatmulPlan& plan, const MatmulShape& shape, const Tuning& tuning);
 };
 
 // Each offers the kernels of one route, if the device has room for any.

@@ -10,9 +10,9 @@ constexpr std::size_t cpu_tile_rows = 96, cpu_tile_strips = 4, cpu_inner_rows = 
 constexpr std::size_t lanes = 32;                 // Work-items that share a block of one strip.
 constexpr std::size_t most_doubled_bytes = 1280;  // Two larger blocks in flight would spill on Intel's GPUs.
 
-// A standard kernel for `rows`, whose time follows `busy_rows` of them.
-MatmulPlan timed(MatmulPlan plan, std::size_t rows, std::size_t busy_rows, const MatmulShape& shape,
-                 const DeviceFacts& facts, const Tuning& tuning) {
+// Makes the plan that of a standard kernel for `rows`, whose time follows `busy_rows` of them.
+const MatmulPlan& timed(MatmulPlan& plan, std::size_t rows, std::size_t busy_rows, const MatmulShape& shape,
+                        const DeviceFacts& facts, const Tuning& tuning) {
   plan.batch_rows = plan.kernel_rows = rows;
   plan.columns = plan.strips * strip_columns;
   const std::size_t cost =
@@ -56,6 +56,7 @@ void offer_gpu_few_rows(MatmulCandidates& candidates, const MatmulShape& shape, 
   for (const std::size_t rows : {1U, 4U, 8U}) {
     plan.strips = rows == 8 ? plan.most_strips : plan.least_strips;
     candidates.offer(timed(plan, rows, rows, shape, facts, tuning), shape, tuning);
+    if (rows >= std::max(shape.slots, tuning.matmul_rows)) break;
   }
 }
 
@@ -101,7 +102,7 @@ MatmulCandidates candidates_for(const MatmulShape& shape, const DeviceFacts& fac
   if (halves && !bulk && (!single || facts.has(Capability::turing_mma))) take(offer_mma_few_rows);
   if (!candidates.few_rows || (single && !halves)) take(offer_gpu_few_rows);
 
-  const bool small = halves && shape.slots <= mma_rows[1];  // Such calls are spared the search.
+  const bool small = shape.slots <= (halves ? 16 : 8);  // Such calls are spared the search.
   if (shape.route != MatmulRoute::tiled && (!free_to_choose || small)) return candidates;
   if (halves && facts.has(Capability::wgmma) && facts.has(Capability::large_local_memory)) take(offer_nvidia_tiles);
   if (halves && !candidates.tiled) take(offer_mma_tiles);
@@ -111,14 +112,15 @@ MatmulCandidates candidates_for(const MatmulShape& shape, const DeviceFacts& fac
 
 }  // namespace
 
-void MatmulCandidates::offer(MatmulPlan plan, const MatmulShape& shape, const Tuning& tuning) {
+void MatmulCandidates::offer(const MatmulPlan& plan, const MatmulShape& shape, const Tuning& tuning) {
   constexpr std::size_t launches_to_sort = 5;
-  if (sorts_slots(shape, plan.batch_rows)) plan.nanoseconds += real(launches_to_sort * tuning.matmul_launch_ns);
-  const auto rank = [&](const MatmulPlan& of) {
-    return std::tuple(of.kernel_rows != tuning.matmul_rows, of.strips != tuning.matmul_strips, of.nanoseconds);
+  const std::size_t sorting = sorts_slots(shape, plan.batch_rows) ? launches_to_sort * tuning.matmul_launch_ns : 0;
+  const double nanoseconds = plan.nanoseconds + real(sorting);
+  const auto rank = [&](const MatmulPlan& of, double time) {
+    return std::tuple(of.kernel_rows != tuning.matmul_rows, of.strips != tuning.matmul_strips, time);
   };
   std::optional<MatmulPlan>& best = plan.tiled ? tiled : few_rows;
-  if (!best || rank(plan) < rank(*best)) best = plan;
+  if (!best || rank(plan, nanoseconds) < rank(*best, best->nanoseconds)) best.emplace(plan).nanoseconds = nanoseconds;
 }
 
 MatmulPlan plan_matmul(const MatmulShape& shape, const DeviceFacts& facts, const Tuning& tuning) {
