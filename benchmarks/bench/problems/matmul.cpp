@@ -80,10 +80,12 @@ class Matmul : public Problem {
     copies_.resize(device.copies_past_cache(ceil_div(matrix_.codes.size() * matrix_.bits, 8)));
     calls_to_warm = copies_.size();
     const std::size_t threads = std::min(copies_.size(), copies_.size() * matrix_.codes.size() / weights_per_thread);
-    on_threads(copies_.size(), thread_count(threads), [&](std::size_t, std::size_t first, std::size_t end) {
-      clprim::Workspace workspace(device.queue());
-      for (std::size_t i = first; i < end; ++i) copies_[i] = workspace.make_weights(matrix_);
-    });
+    const bool may_hang = device.facts().identity.architecture() == "zink";  // See docs/devices.md.
+    on_threads(copies_.size(), may_hang ? 1 : thread_count(threads),
+               [&](std::size_t, std::size_t first, std::size_t end) {
+                 clprim::Workspace workspace(device.queue());
+                 for (std::size_t i = first; i < end; ++i) copies_[i] = workspace.make_weights(matrix_);
+               });
 
     stand_in_ = device.random_bytes(copies_.size(), copies_.front().device_bytes(), 4);
     activations_ = normal(options_.m, matrix_.k, 1);
