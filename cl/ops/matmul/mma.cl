@@ -64,6 +64,7 @@ INLINE void add_staged(Sums sums, const Batch* batch, const Tile tile, Strips st
 // A large tile on NVIDIA, whose few warps cannot fill each other's gaps. A stage's last step waits in registers, and is
 // multiplied after the barrier, while the next operands load. Its registers are those that would hold the next weights,
 // so these are only prefetched. The loop has no branch, which lets the assembler mix all the rest with the products.
+// On an H200 this is about a tenth faster than add_staged, but 5 to 9% slower for a tile of 32 rows.
 #if PTX_MMA && (SLICES_64 || SLICES_128) && (TURNS != 1 || !LOADS_AHEAD || STEPS != 2 * MMA_DEPTH)
 #error "add_pipelined takes one whole block from each stage, in two halves"
 #endif
@@ -83,7 +84,7 @@ INLINE void add_pipelined(Sums sums, const Batch* batch, const Tile tile, Strips
 #pragma unroll 1
   for (uint first = 0; first < batch->blocks; first += tile.blocks) {
     fetch_stage(&copier, batch, tile, pool + previous, first + (tile.stages - 1) * tile.blocks);
-    multiply_step(sums, tile, &last);
+    multiply_deferred(sums, tile, &last);
     const local uint4* rows = pool + stage + slice * tile.rows * ROW_PITCH;
     multiply_steps(sums, tile, &shares, batch->job, rows, 0, false, 0);
     multiply_steps(sums, tile, &shares, batch->job, rows, MMA_DEPTH, true, &last);
@@ -93,7 +94,7 @@ INLINE void add_pipelined(Sums sums, const Batch* batch, const Tile tile, Strips
     prefetch_shares(batch, tile, strips, first + 2 * tile.blocks + slice);
     await_stage(&copier, batch, tile, pool + stage);
   }
-  multiply_step(sums, tile, &last);
+  multiply_deferred(sums, tile, &last);
   wait_copies(0);  // Zeros are still on their way to the pool, which the sums take next.
 #endif
 }
